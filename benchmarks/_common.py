@@ -1,0 +1,43 @@
+"""Where benchmarks find data and keep prepared inputs, and how they time."""
+
+import os
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+from floorcast.errors import FloorcastError
+from floorcast.store.prepare import prepare
+from floorcast.store.store import INDEX, Store
+
+ROOT = Path(__file__).parent.parent
+DATA = Path(os.environ.get("FLOORCAST_DATA", ROOT.parent / "shared" / "data"))
+CACHE = Path(os.environ.get("FLOORCAST_CACHE", ROOT / "build" / "benchmarks"))
+
+
+class Size(NamedTuple):
+    quick: bool
+    test: bool
+
+
+def data(name: str) -> Path:
+    if not (DATA / name).exists():
+        raise FloorcastError(f"{DATA / name} is missing; set FLOORCAST_DATA to the data folder")
+    return DATA / name
+
+
+def ami_store() -> Store:
+    """Prepared once, and sealed."""
+    if not (CACHE / "ami" / INDEX).exists():
+        prepare("ami", data("ami/ami_manual.zip"), CACHE / "ami")
+    return Store(CACHE / "ami")
+
+
+def cpu_seconds(work: Callable[[], object], repeats: int = 1) -> float:
+    """The least CPU time of this process over the repeats; other load changes it little."""
+    times = []
+    for _ in range(repeats):
+        start = time.process_time()
+        work()
+        times.append(time.process_time() - start)
+    return min(times)

@@ -1,0 +1,21 @@
+"""Forecast who will hold a conversation's floor over the next two seconds."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from floorcast.errors import FloorcastError
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from floorcast.runtime.model import Model
+
+__all__ = ["FloorcastError", "load"]
+
+
+def load(folder: str | Path | None = None, *, threads: int = 1) -> Model:
+    """The bundled model, or the one exported to `folder`. One model serves many streams."""
+    from floorcast.runtime.model import Model  # keeps `floorcast --help` quick
+
+    return Model(folder, threads=threads)

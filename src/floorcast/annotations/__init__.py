@@ -1,0 +1,1 @@
+"""Opportunity labels and their audit."""

@@ -1,0 +1,49 @@
+"""The `floorcast` command. Each public module here is one subcommand, named `command`.
+
+Modules import the library inside their functions, so that `--help` stays quick.
+"""
+
+import importlib
+import pkgutil
+import sys
+from collections.abc import Sequence
+
+import click
+
+from floorcast.errors import FloorcastError, missing_extra
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [module.name for module in pkgutil.iter_modules(__path__) if module.name[0] != "_"]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        return importlib.import_module(f"{__name__}.{cmd_name}").command
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="floorcast")
+def floorcast() -> None:
+    """Forecast who will hold a conversation's floor over the next two seconds."""
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    try:
+        return floorcast.main(arguments, "floorcast", standalone_mode=False) or 0
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message())
+        return 0
+    except click.Abort:
+        return 130
+    except click.ClickException as error:
+        message = error.format_message()
+    except FloorcastError as error:
+        message = str(error)
+    except ModuleNotFoundError as error:
+        message = str(missing_extra(error))
+    except OSError as error:
+        message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    print("floorcast:", " ".join(message.split()), file=sys.stderr)
+    return 1

@@ -1,0 +1,45 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from floorcast.cli import _options
+
+
+class Corpora(click.Group):
+    """One subcommand for each reader, with an option for each of its settings."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        from floorcast.settings import kinds
+        from floorcast.store.prepare import READERS
+
+        return kinds(READERS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+        from floorcast.corpora.recording import SPLITS
+        from floorcast.settings import import_kind
+        from floorcast.store.prepare import READERS, prepare
+
+        reader = import_kind(READERS, cmd_name)
+
+        @click.command(cmd_name, help=reader.__doc__)
+        @click.argument("source", type=_options.PATH)
+        @_options.output("The store to make or update.")
+        def corpus(source: Path, output: Path, **options: Any) -> None:
+            given = {key: value for key, value in options.items() if value is not None}
+            store = prepare(cmd_name, source, output, given)
+            counts = ", ".join(f"{len(store.names(split))} {split}" for split in SPLITS)
+            hours = sum(entry.rows for entry in store.entries.values()) / 18_000
+            click.echo(f"{output}: {hours:.2f} h; recordings: {counts}")
+            for caveat in store.facts.get("caveats", []):
+                click.echo(caveat)
+
+        for name, field in reader.Options.model_fields.items():
+            flag = {"is_flag": True, "default": None} if field.annotation is bool else {}
+            click.option(f"--{name.replace('_', '-')}", help=field.description, **flag)(corpus)  # type: ignore[arg-type]
+        return corpus
+
+
+@click.group("prepare", cls=Corpora)
+def command() -> None:
+    """Read a corpus into a store."""

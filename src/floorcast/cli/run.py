@@ -1,0 +1,36 @@
+from pathlib import Path
+
+import click
+
+from floorcast.cli import _options
+
+
+@click.command("run")
+@click.argument("recipe")
+@click.option("--store", type=_options.PATH, required=True, help="A prepared store.")
+@click.option("--base", type=_options.PATH, help="A base's checkpoint, or an earlier run.")
+@_options.assignments
+@_options.output("The run folder.")
+@_options.device
+@_options.workers
+def command(
+    recipe: str,
+    store: Path,
+    base: Path | None,
+    assignments: tuple[str, ...],
+    output: Path,
+    device: str | None,
+    jobs: int,
+    ray: str | None,
+) -> None:
+    """Train and score a recipe's conditions and seeds.
+
+    RECIPE is a TOML file or a built-in name. The same command resumes after a kill.
+    """
+    from floorcast.experiments.jobs import Workers
+    from floorcast.experiments.runner import run_recipe
+    from floorcast.settings import parse_assignments
+
+    changes = parse_assignments(assignments) | ({"base": str(base)} if base else {})
+    run = run_recipe(recipe, store, output, changes, Workers(jobs, ray, device))
+    click.echo(run.path / "metrics.csv")

@@ -1,0 +1,1 @@
+"""Corpora, each read into the same `Recording`, and rendered scenes."""

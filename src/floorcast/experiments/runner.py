@@ -1,0 +1,135 @@
+"""Run a recipe: every condition with every seed, then the scores and the report."""
+
+import os
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+import torch
+
+from floorcast.errors import FloorcastError
+from floorcast.experiments.jobs import Workers
+from floorcast.experiments.loop import LAST, RESUME, train
+from floorcast.experiments.provenance import base_digest, write_provenance
+from floorcast.experiments.recipe import Recipe, load_recipe
+from floorcast.experiments.tasks._base import BaseTask, TaskOptions
+from floorcast.formats.files import write_json, write_text
+from floorcast.models.checkpoints import load_checkpoint
+from floorcast.models.devices import choose_device
+from floorcast.settings import digest, import_kind
+from floorcast.store.locks import refuse_foreign, sole_writer
+from floorcast.store.runs import FORMAT_VERSION, INDEX, Job, Run
+from floorcast.store.store import Store
+
+OPEN_SPLITS = ["calibration", "select"]
+
+
+def run_recipe(
+    recipe: str | Path,
+    store_path: str | Path,
+    output: str | Path,
+    changes: Mapping[str, Any] | None = None,
+    workers: Workers | None = None,
+) -> Run:
+    """Start the run, or resume it. The store stays sealed."""
+    output, workers, store = Path(output), workers or Workers(), Store(store_path)
+    resolved = load_recipe(recipe, changes)
+    if resolved.base:
+        resolved = resolved.model_copy(update={"base": str(Path(resolved.base).resolve())})
+    task, conditions = task_class(resolved), condition_options(resolved, recipe)
+    device = choose_device(
+        "cpu" if workers.ray and not torch.cuda.is_available() else workers.device
+    )
+    task.check(conditions, resolved.model_dump(mode="json"), store)
+    index = _index(resolved, conditions, store, output)
+    refuse_foreign(output, INDEX, "run")
+    with sole_writer(output):
+        if not (output / INDEX).exists():
+            write_json(output / INDEX, index)
+        run = Run(output)
+        _refuse_another_run(run, index)
+        write_text(output / "recipe.toml", tomli_w.dumps(run.recipe))
+        task.share(conditions, run, device)
+        waiting = [job for job in run.jobs if not (run.folder(job) / "done.json").exists()]
+        for job in workers.map(_do_job, [(output, job, workers.device) for job in waiting]):
+            print(f"finished {job.condition}, seed {job.seed}", file=sys.stderr)
+        task.score(run, store, OPEN_SPLITS)
+        write_provenance(run, store)
+    return run
+
+
+def task_class(recipe: Recipe) -> type[BaseTask]:
+    return import_kind("floorcast.experiments.tasks", recipe.task).Task
+
+
+def condition_options(recipe: Recipe, name: object) -> dict[str, TaskOptions]:
+    options = task_class(recipe).Options
+    return {c: options.parse(recipe.task_settings(c), f"{name}, {c}") for c in recipe.conditions}
+
+
+def make_task(run: Run, store: Store, job: Job, device: str | None = None) -> BaseTask:
+    recipe = Recipe.parse(run.recipe, run.path)
+    options = condition_options(recipe, run.path)[job.condition]
+    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # repeatable sums on a GPU
+    torch.backends.cudnn.deterministic = True
+    torch.set_num_threads(options.training.threads or os.cpu_count() or 1)
+    torch.manual_seed(job.seed)
+    return task_class(recipe)(options, run, store, job, choose_device(device))
+
+
+def trained_task(run: Run, store: Store, job: Job, device: str | None = None) -> BaseTask:
+    """A finished job with its kept checkpoint loaded."""
+    checkpoint = run.checkpoint(job)
+    task = make_task(run, store, job, device)
+    task.set_weights(load_checkpoint(checkpoint))
+    task.model.eval()
+    return task
+
+
+def _do_job(path: Path, job: Job, device: str | None) -> Job:
+    run = Run(path)
+    folder = run.folder(job)
+    with sole_writer(folder):
+        task = make_task(run, run.store(), job, device)
+        task.start()
+        summary = train(task)
+        task.model.eval()
+        if summary["checkpoint"] != LAST:
+            task.predict(["select"], "last")
+            task.set_weights(load_checkpoint(folder / summary["checkpoint"]))
+        task.predict(OPEN_SPLITS)
+        parameters = list(task.model.parameters())
+        summary["parameters"] = sum(p.numel() for p in parameters)
+        summary["trained_parameters"] = sum(p.numel() for p in parameters if p.requires_grad)
+        on_gpu = task.device.type == "cuda"
+        summary["device"] = torch.cuda.get_device_name(task.device) if on_gpu else task.device.type
+        write_json(folder / "done.json", summary | task.facts())
+        (folder / RESUME).unlink(missing_ok=True)
+    return job
+
+
+def _index(
+    recipe: Recipe, conditions: Mapping[str, TaskOptions], store: Store, output: Path
+) -> dict[str, Any]:
+    names = sorted(set().union(*(options.features for options in conditions.values())))
+    readable = {name: entry for name, entry in store.entries.items() if entry.split != "test"}
+    return {
+        "format_version": FORMAT_VERSION,
+        "store": str(store.path.resolve()),
+        "store_from_run": os.path.relpath(store.path.resolve(), output.resolve()),
+        "recipe": recipe.model_dump(mode="json"),
+        "features": {name: store.feature(name).model_dump(mode="json") for name in names},
+        "recordings": digest(readable),
+        "base": base_digest(recipe.base),
+    }
+
+
+def _refuse_another_run(run: Run, index: dict[str, Any]) -> None:
+    for key in ("recipe", "features", "recordings", "base"):
+        if run.index[key] != index[key]:
+            raise FloorcastError(
+                f"{run.path} holds a run with a different {key.removesuffix('s')}; "
+                "choose another folder"
+            )

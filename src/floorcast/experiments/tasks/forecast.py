@@ -1,0 +1,232 @@
+"""Train a forecaster. The studies' conditions and the bundled model differ only by recipe."""
+
+import copy
+import functools
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import torch
+
+from floorcast.corpora.recording import Recording, View
+from floorcast.errors import FloorcastError
+from floorcast.experiments.batches import Batching, Example, WindowBatches
+from floorcast.experiments.frozen_base import BASE_FILE, FrozenOutputs, base_weights
+from floorcast.experiments.loop import to_tensors
+from floorcast.experiments.scoring import ScoringOptions, score_run, select_map
+from floorcast.experiments.targets import dense_targets, event_targets
+from floorcast.experiments.tasks._base import BaseTask, TaskOptions
+from floorcast.models.checkpoints import load_checkpoint, load_strictly, save_checkpoint
+from floorcast.models.forecaster import Forecaster, ForecasterOptions
+from floorcast.models.inputs import Source, stored_features
+from floorcast.models.losses import multiclass_cross_entropy, weighted_binary_cross_entropy
+from floorcast.store.arrays import Arrays
+from floorcast.store.runs import Job, Run
+from floorcast.store.store import Store
+from floorcast.timeline.forecast import Forecast
+from floorcast.timeline.rows import cutoffs_s
+
+PREDICT_ROWS = 1024
+
+
+class Options(TaskOptions):
+    model: ForecasterOptions
+    batches: Batching = Batching()
+    timeline: Literal["causal_valid", "full"] = "causal_valid"  # the pairs that are in the loss
+    event_weight: float = 0.3
+    start_from: str | None = None  # a condition of the run given as `base`, at the same seed
+
+    @property
+    def features(self) -> set[str]:
+        return stored_features(self.model.inputs)
+
+    @property
+    def frozen_base(self) -> bool:
+        return self.model.base is not None and self.model.base.train != "all"
+
+
+class Task(BaseTask):
+    Options = Options
+    options: Options
+    model: Forecaster
+
+    def __init__(self, options: Options, run: Run, store: Store, job: Job, device: torch.device):
+        super().__init__(options, run, store, job, device)
+        self.examples: list[Example] = []
+        first = next(run.views(store, "train"), None) or next(run.views(store, "select"))
+        inputs = self.read(self.source(*first, training=False), frozen=False)
+        self.shapes = {name: array.shape[1:] for name, array in inputs.items()}
+        self.model = Forecaster(options.model, self.shapes).to(device)
+        if self.model.base is not None and run.recipe["base"]:
+            load_strictly(
+                self.model.base, load_checkpoint(run.path / BASE_FILE), run.recipe["base"]
+            )
+
+    @classmethod
+    def check(
+        cls, conditions: Mapping[str, Options], recipe: Mapping[str, Any], store: Store
+    ) -> None:
+        ScoringOptions.parse(recipe["scoring"], "scoring")
+        modes = {v.mode for n in store.names("train")[:20] for v in store.recording(n).views}
+        if not modes & set(recipe["modes"]):
+            raise FloorcastError(f"the store has no training view of mode {recipe['modes']}")
+        for name, options in conditions.items():
+            if (options.frozen_base or options.start_from) and not recipe["base"]:
+                raise FloorcastError(f"{name} starts from given weights; name them with --base")
+            if options.training.keep == "best" and (
+                "select" in recipe["train_on"] or not store.names("select")
+            ):
+                raise FloorcastError(
+                    f"{name} keeps its best checkpoint, so `select` must be held out"
+                )
+            if options.start_from:
+                for seed in recipe["seeds"]:
+                    Run(recipe["base"]).checkpoint(Job(options.start_from, seed))
+
+    @classmethod
+    def share(cls, conditions: Mapping[str, Options], run: Run, device: torch.device) -> None:
+        has_base = any(options.model.base for options in conditions.values())
+        if has_base and run.recipe["base"] and not (run.path / BASE_FILE).exists():
+            save_checkpoint(run.path / BASE_FILE, base_weights(run.recipe["base"]))
+        store = run.store()
+        for name, options in conditions.items():
+            if options.frozen_base:
+                torch.set_num_threads(options.training.threads or torch.get_num_threads())
+                task = cls(options, run, store, Job(name, run.seeds[0]), device)
+                for split in ("train", "select"):
+                    for view in run.views(store, split):
+                        task.frozen_outputs(task.source(*view, training=False))
+                break
+
+    @classmethod
+    def score(cls, run: Run, store: Store, splits: list[str]) -> None:
+        score_run(run, store, splits)
+
+    def source(self, recording: Recording, view: View, training: bool) -> Source:
+        return Source(self.store, self.run.features, recording, view, self.job.seed, training)
+
+    def read(self, source: Source, frozen: bool) -> Arrays:
+        """A view's inputs. With `frozen`, the base's stored outputs stand in for its inputs."""
+        model = self.options.model
+        inputs = {"valid": source.valid(stored_features(model.branch_inputs))}
+        if model.base and frozen:
+            needed = {"base.logits"} | set(model.branch_inputs)
+            needed = needed if model.base.train == "none" else {"base.layer1", "base.state"}
+            inputs |= {k: v for k, v in self.frozen_outputs(source).items() if k in needed}
+        elif model.base:
+            inputs |= {name: source[name] for name in model.base.inputs}
+        for branch in model.branch_options.values():
+            inputs |= branch.read(source)
+        return inputs
+
+    def frozen_outputs(self, source: Source) -> Arrays:
+        return self._frozen.read(source)
+
+    @functools.cached_property
+    def _frozen(self) -> FrozenOutputs:
+        base = copy.deepcopy(self.model.base)  # the model's own may be fine-tuned
+        assert base is not None
+        base.load_state_dict(load_checkpoint(self.run.path / BASE_FILE))
+        return FrozenOutputs(self.run, base, self.device)
+
+    def start(self) -> None:
+        if not self.options.training.epochs or not self.parameter_groups():
+            views = []
+        else:
+            splits = self.run.recipe["train_on"]
+            views = [view for split in splits for view in self.run.views(self.store, split)]
+        for recording, view in views:
+            source, labels = self.source(recording, view, training=True), recording.labels(view)
+            valid = source.valid(self.run.features)  # so every condition trains on the same rows
+            targets = dense_targets(labels, valid, self.options.timeline)
+            if self.options.model.head.events:
+                targets |= event_targets(labels, valid)
+            inputs = self.read(source, self.options.frozen_base)
+            self.examples.append(Example(inputs, targets, labels.stretch))
+        if self.options.start_from:
+            earlier = Run(self.run.recipe["base"]).checkpoint(
+                Job(self.options.start_from, self.job.seed)
+            )
+            load_strictly(self.model, self.model.state_dict() | load_checkpoint(earlier), earlier)
+        elif self.examples:
+            for branch in self.model.branches.values():
+                branch.fit([example.inputs for example in self.examples])  # type: ignore[operator]
+
+    def batches(self, epoch: int) -> WindowBatches:
+        rng = np.random.default_rng([self.job.seed, epoch])
+        return WindowBatches(self.examples, self.options.batches, self.options.model.history, rng)
+
+    def loss(self, batch: dict[str, torch.Tensor]) -> torch.Tensor:
+        state = {"base": batch["base.before"]} if "base.before" in batch else None
+        logits, events, _ = self.model(batch, state, self.options.batches.context)
+        loss = multiclass_cross_entropy(logits, batch["target.classes"], batch["target.counted"])
+        if events is None:
+            return loss
+        targets, weights = batch["target.events"], batch["target.event_weights"]
+        return loss + self.options.event_weight * weighted_binary_cross_entropy(
+            events, targets, weights
+        )
+
+    def parameter_groups(self) -> list[tuple[list[torch.nn.Parameter], float]]:
+        base = self.options.model.base
+        groups: dict[float, list[torch.nn.Parameter]] = {}
+        for name, parameter in self.model.named_parameters():
+            if parameter.requires_grad:
+                factor = base.rate_factor if base and name.startswith("base.") else 1.0
+                groups.setdefault(factor, []).append(parameter)
+        return [(parameters, factor) for factor, parameters in groups.items()]
+
+    def weights(self) -> dict[str, torch.Tensor]:
+        """Frozen tensors stay in the run's base.pt."""
+        frozen = {name for name, p in self.model.named_parameters() if not p.requires_grad}
+        return {name: t for name, t in self.model.state_dict().items() if name not in frozen}
+
+    def set_weights(self, weights: dict[str, torch.Tensor]) -> None:
+        load_strictly(self.model, self.model.state_dict() | weights, self.run.folder(self.job))
+
+    @torch.no_grad()
+    def forecast(self, recording: Recording, view: View) -> Forecast:
+        """One pass from a zero state, with no reset at gaps."""
+        source = self.source(recording, view, training=False)
+        inputs = self.read(source, self.options.frozen_base)
+        inputs.pop("base.state", None)
+        example = Example(inputs, {}, recording.labels(view).stretch)
+        state, probs, events = None, [], []
+        for start in range(0, recording.rows, PREDICT_ROWS):
+            rows = np.arange(start, min(start + PREDICT_ROWS, recording.rows))[None]
+            block = example.take(inputs, rows, self.options.model.history)
+            logits, event_logits, state = self.model(to_tensors(block, self.device), state)
+            probs.append(logits[0].softmax(-1).cpu().numpy())
+            if event_logits is not None:
+                events.append(event_logits[0].sigmoid().cpu().numpy())
+        enter, yield_ = np.concatenate(events).T if events else (None, None)
+        unperceived = np.full((recording.rows, 1, 2), np.nan)
+        now = inputs.get("activity.ticks", unperceived)[:, -1].astype(np.float32)
+        extras = {"valid": source.valid(self.options.features)}
+        return Forecast(
+            cutoffs_s(recording.rows), now, np.concatenate(probs), enter, yield_, extras
+        )
+
+    def select_score(self) -> float:
+        views = list(self.run.views(self.store, "select"))
+        return select_map(
+            [recording.labels(view) for recording, view in views],
+            [self.forecast(*view).probs for view in views],
+            [self.source(*view, training=False).valid(self.run.features) for view in views],
+        )
+
+    def predict(self, splits: list[str], checkpoint: str = "kept") -> None:
+        views = {(r.name, v): r for split in splits for r, v in self.run.views(self.store, split)}
+        for (_, view), recording in views.items():
+            forecast = self.forecast(recording, view)
+            self.run.write_forecast(self.job, recording, view, checkpoint, forecast)
+
+    def facts(self) -> dict[str, Any]:
+        counted = (example.targets["counted"].any(axis=1).sum() for example in self.examples)
+        return {"training_views": len(self.examples), "training_rows": int(sum(counted))}
+
+    def export(self, folder: Path) -> dict[str, Any]:
+        from floorcast.experiments.export_forecaster import export_forecaster
+
+        return export_forecaster(self, folder)

@@ -1,0 +1,1 @@
+"""One module for each feature that `floorcast extract` makes. Each defines `Extractor`."""

@@ -1,0 +1,1 @@
+"""Read and write media, RTTM, CTM and tables."""

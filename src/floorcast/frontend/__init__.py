@@ -1,0 +1,1 @@
+"""Causal signal and word processing, shared by training and the runtime."""

@@ -1,0 +1,1 @@
+"""floorcast inside other frameworks."""

@@ -1,0 +1,1 @@
+"""Arrays in; scores, intervals and thresholds out."""

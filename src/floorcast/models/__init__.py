@@ -1,0 +1,1 @@
+"""Networks: bases, evidence branches, fusion and perceivers."""

@@ -1,0 +1,45 @@
+"""Who spoke at each tick and lately, and whether this is a pair or a group."""
+
+import numpy as np
+import torch
+from torch import nn
+
+from floorcast.models.branches._base import BaseBranch, BranchOptions, Shapes, Tensors
+from floorcast.models.inputs import Source, activity_inputs
+from floorcast.store.arrays import Arrays
+from floorcast.timeline.rows import TICKS
+
+
+class Options(BranchOptions):
+    width: int = 96
+    heard: str | None = None  # a `heard` feature to train on in place of the annotations
+
+    @property
+    def inputs(self) -> list[str]:
+        own = ["activity.ticks", "activity.memory", "mode.group"]
+        return own + ([f"{self.heard}.ticks"] if self.heard else [])
+
+    def read(self, source: Source) -> Arrays:
+        arrays = {"mode.group": source["mode.group"]}
+        if self.heard and source.training:
+            view = source.recording.views.index(source.view)
+            ticks = source[f"{self.heard}.ticks"][:, view] / np.float32(255)
+            return arrays | activity_inputs(ticks.astype(np.float16))
+        return arrays | {name: source[name] for name in ("activity.ticks", "activity.memory")}
+
+
+class Branch(BaseBranch):
+    Options = Options
+
+    def __init__(self, options: Options, shapes: Shapes) -> None:
+        super().__init__(options, shapes)
+        self.width = options.width
+        size = 2 * TICKS + 3 * shapes["activity.memory"][0] + 1
+        self.project = nn.Sequential(nn.Linear(size, self.width), nn.ReLU())
+
+    def forward(self, inputs: Tensors) -> torch.Tensor:
+        memory = inputs["activity.memory"]
+        filled = memory[..., 2:]
+        shares = (memory[..., :2] / (filled + 1e-3) + 1e-4).sqrt()  # small shares differ the most
+        parts = [inputs["activity.ticks"], shares, filled, inputs["mode.group"]]
+        return self.project(2 * torch.cat([part.flatten(2) for part in parts], dim=-1) - 1)

@@ -1,0 +1,146 @@
+"""Every forecaster: an optional base, named evidence branches, and a head that fuses them."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import torch
+from torch import nn
+
+from floorcast.errors import FloorcastError
+from floorcast.models.branches._base import BaseBranch, BranchOptions, Shapes, Tensors
+from floorcast.models.miniroad import BaseOptions, MiniRoad
+from floorcast.settings import Settings, import_kind
+from floorcast.timeline.rows import CLASSES, HORIZONS
+
+
+class HeadOptions(Settings):
+    width: int = 256
+    recurrent_layers: int = 0
+    dropout: float = 0.1
+    events: bool = False  # also give `enter` and `yield`
+
+
+class ForecasterOptions(Settings):
+    base: BaseOptions | None = None
+    branches: dict[str, dict[str, Any]] = {}  # each has a `kind`, which defaults to its name
+    head: HeadOptions = HeadOptions()
+
+    @cached_property
+    def branch_options(self) -> dict[str, BranchOptions]:
+        return {
+            name: self.branch_class(name).Options.parse(
+                {key: value for key, value in table.items() if key != "kind"},
+                f"model.branches.{name}",
+            )
+            for name, table in self.branches.items()
+        }
+
+    def branch_class(self, name: str) -> type[BaseBranch]:
+        kind = self.branches[name].get("kind", name)
+        return import_kind("floorcast.models.branches", kind).Branch
+
+    @property
+    def branch_inputs(self) -> list[str]:
+        return [name for options in self.branch_options.values() for name in options.inputs]
+
+    @property
+    def inputs(self) -> list[str]:
+        return (self.base.inputs if self.base else []) + self.branch_inputs
+
+    @property
+    def history(self) -> dict[str, int]:
+        branches = self.branch_options.values()
+        return {name: rows for options in branches for name, rows in options.history.items()}
+
+
+class Outputs(NamedTuple):
+    logits: torch.Tensor  # [B, T, 10, 3]
+    events: torch.Tensor | None  # [B, T, 2] logits of enter and yield
+    state: Tensors
+
+
+class Head(nn.Module):
+    def __init__(self, options: HeadOptions, size: int, residual: bool) -> None:
+        super().__init__()
+        width = options.width
+        self.fuse = nn.Sequential(nn.Linear(size, width), nn.LayerNorm(width), nn.GELU())
+        self.recurrent = nn.ModuleList(
+            nn.GRU(width, width, batch_first=True) for _ in range(options.recurrent_layers)
+        )
+        self.dropout = nn.Dropout(options.dropout)
+        self.mix = nn.Sequential(nn.Linear(width, width), nn.GELU())
+        self.out = nn.Linear(width, HORIZONS * len(CLASSES) + 2 * options.events)
+        if residual:  # so that a fused model starts as exactly its base
+            nn.init.zeros_(self.out.weight)
+            nn.init.zeros_(self.out.bias)
+
+    def forward(
+        self, evidence: torch.Tensor, state: Tensors, context: int
+    ) -> tuple[torch.Tensor, Tensors]:
+        hidden, after = self.fuse(evidence), {}
+        for index, gru in enumerate(self.recurrent):
+            states, last = gru(self.dropout(hidden), state[f"head{index}"][None].contiguous())
+            hidden, after[f"head{index}"] = hidden + states, last[0]
+        return self.out(self.mix(self.dropout(hidden[:, context:]))), after
+
+
+class Forecaster(nn.Module):
+    def __init__(self, options: ForecasterOptions, shapes: Shapes) -> None:
+        super().__init__()
+        if not options.base and not options.branches:
+            raise FloorcastError("a model needs a base or a branch")
+        self.options = options
+        self.base = MiniRoad(options.base, shapes) if options.base else None
+        if options.base:
+            shapes = {
+                **shapes,
+                "base.layer1": (options.base.embedding,),
+                "base.hidden": (options.base.hidden,),
+                "base.logits": (HORIZONS, len(CLASSES)),
+            }
+        for name in set(options.branch_inputs) - set(shapes):
+            if name.startswith("base."):
+                raise FloorcastError(
+                    f"a branch reads {name}, which this model's base does not give"
+                )
+        self.branches = nn.ModuleDict(
+            {
+                name: options.branch_class(name)(branch, shapes)
+                for name, branch in options.branch_options.items()
+            }
+        )
+        size = sum(branch.width for branch in self.branches.values())  # type: ignore[misc]
+        self.head = Head(options.head, size, self.base is not None) if size else None
+
+    @property
+    def state_widths(self) -> dict[str, int]:
+        layers = len(self.head.recurrent) if self.head else 0
+        widths = {f"head{index}": self.options.head.width for index in range(layers)}
+        return widths | ({"base": self.options.base.hidden} if self.options.base else {})
+
+    def forward(
+        self, inputs: Tensors, state: Mapping[str, torch.Tensor] | None = None, context: int = 0
+    ) -> Outputs:
+        """Inputs are [B, context + T, ...]; the context only warms the state up.
+
+        Where `inputs["valid"]` is 0, a model with a base gives its base's forecast.
+        """
+        like = inputs["valid"]
+        after = {name: like.new_zeros(len(like), n) for name, n in self.state_widths.items()}
+        after |= state or {}
+        if "base.logits" in inputs:  # a frozen base's outputs, computed once
+            inputs = inputs | {"base.logits": inputs["base.logits"][:, context:]}
+        elif self.base is not None:
+            inputs = inputs | self.base(inputs, after["base"], context)
+            after["base"] = inputs["base.state"][:, -1]
+        if self.head is None:
+            return Outputs(inputs["base.logits"], None, after)
+        evidence = torch.cat([branch(inputs) for branch in self.branches.values()], dim=-1)
+        values, head_state = self.head(evidence, after, context)
+        dense = HORIZONS * len(CLASSES)
+        logits = values[..., :dense].unflatten(-1, (HORIZONS, len(CLASSES)))
+        if self.base is not None:
+            logits = inputs["base.logits"] + logits * like[:, context:, None, None]
+        events = values[..., dense:] if self.options.head.events else None
+        return Outputs(logits, events, after | head_state)

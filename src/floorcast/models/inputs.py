@@ -1,0 +1,78 @@
+"""A view's inputs by name. A name is `FEATURE.ARRAY`, in training and in an exported model.
+
+Three groups come from the view itself, and `base.*` from the model's base:
+
+    activity.ticks    [T, 10, 2]   the wearer and others speak, at each 20-ms tick
+    activity.memory   [T, 4, 3]    their moving averages
+    words.ids         [T, 2, 2]    the words that each row learns of
+    mode.group        [T, 1]       1 in a group, 0 in a pair
+    base.layer1, base.hidden, base.logits
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from floorcast.corpora.recording import Recording, View
+from floorcast.errors import FloorcastError
+from floorcast.frontend.activity import activity_ticks
+from floorcast.frontend.memory import STATE_SHAPE, remember
+from floorcast.frontend.words import word_ids
+from floorcast.store.arrays import Arrays
+from floorcast.store.store import Feature, Store
+
+BUILT_IN = ("activity", "words", "mode", "base")
+
+
+def stored_features(names: Iterable[str]) -> set[str]:
+    return {name.partition(".")[0] for name in names} - set(BUILT_IN)
+
+
+def activity_inputs(ticks: np.ndarray) -> Arrays:
+    memory, _ = remember(ticks[None], np.zeros((1, *STATE_SHAPE)))
+    return {"activity.ticks": ticks, "activity.memory": memory[0]}
+
+
+@dataclass
+class Source:
+    store: Store
+    features: Mapping[str, Feature]  # the versions that the run reads
+    recording: Recording
+    view: View
+    seed: int  # for conditions that draw something, such as a shuffle
+    training: bool
+    _arrays: Arrays = field(default_factory=dict)
+
+    def feature(self, name: str) -> Arrays:
+        return self.store.arrays(name, self.recording.name, self.features[name])
+
+    def valid(self, features: Iterable[str]) -> np.ndarray:
+        """[T]: where all of these features have a value."""
+        valid = np.ones(self.recording.rows, bool)
+        for name in features:
+            valid &= self.feature(name).get("valid", True)
+        return valid
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        group = name.partition(".")[0]
+        if name not in self._arrays:
+            self._arrays |= self._group(group)
+        if name not in self._arrays:
+            choices = ", ".join(key for key in self._arrays if key.startswith(f"{group}."))
+            raise FloorcastError(f"there is no input {name}; {group} has {choices}")
+        return self._arrays[name]
+
+    def _group(self, group: str) -> Arrays:
+        recording, wearer = self.recording, self.view.wearer
+        if group == "mode":
+            flag = np.float32(self.view.mode == "group")
+            return {"mode.group": np.broadcast_to(flag, (recording.rows, 1))}
+        if group == "words":
+            words = ((w.row, int(w.speaker not in wearer), w.text) for w in recording.words)
+            return {"words.ids": word_ids(words, recording.rows)}
+        if group == "activity":
+            if recording.speech is None:
+                raise FloorcastError(f"{recording.name} has no transcript to take activity from")
+            return activity_inputs(activity_ticks(recording.speech, wearer, recording.rows))
+        return {f"{group}.{name}": array for name, array in self.feature(group).items()}

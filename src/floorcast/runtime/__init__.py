@@ -1,0 +1,1 @@
+"""Load a model, predict, stream and decide. Nothing here needs torch."""

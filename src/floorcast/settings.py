@@ -1,0 +1,81 @@
+"""Validated settings, their hashes, and the modules that they name."""
+
+import hashlib
+import importlib
+import json
+import pkgutil
+import tomllib
+from collections.abc import Iterable, Mapping
+from types import ModuleType
+from typing import Any, Self
+
+import pydantic
+
+from floorcast.errors import FloorcastError
+
+
+class Settings(pydantic.BaseModel):
+    """Read-only, and a misspelt key is an error."""
+
+    model_config = pydantic.ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @classmethod
+    def parse(cls, values: Mapping[str, Any], where: object) -> Self:
+        try:
+            return cls.model_validate(values)
+        except pydantic.ValidationError as error:
+            first = error.errors()[0]
+            key = ".".join(map(str, first["loc"]))
+            cause = "no such setting" if first["type"] == "extra_forbidden" else first["msg"]
+            raise FloorcastError(": ".join(filter(None, [str(where), key, cause]))) from None
+
+
+def merge(shared: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """`shared` with `changes` laid over it, table by table. `false` removes a table."""
+    merged = dict(shared)
+    for key, value in changes.items():
+        if isinstance(merged.get(key), Mapping) and isinstance(value, Mapping):
+            merged[key] = merge(merged[key], value)
+        elif isinstance(merged.get(key), Mapping) and value is False:
+            del merged[key]
+        else:
+            merged[key] = value
+    return merged
+
+
+def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
+    """`a.b=1` as `{"a": {"b": 1}}`. A value is TOML, or else plain text."""
+    parsed: dict[str, Any] = {}
+    for assignment in assignments:
+        keys, equals, text = assignment.partition("=")
+        if not equals:
+            raise FloorcastError(f"--set {assignment}: expected KEY=VALUE")
+        try:
+            value = tomllib.loads(f"value = {text}")["value"]
+        except tomllib.TOMLDecodeError:
+            value = text
+        *tables, last = keys.strip().split(".")
+        table = parsed
+        for key in tables:
+            if not isinstance(table.get(key), dict):
+                table[key] = {}
+            table = table[key]
+        table[last] = value
+    return parsed
+
+
+def digest(value: Any) -> str:
+    """A short hash of anything that JSON can hold."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()[:16]
+
+
+def kinds(package: str) -> list[str]:
+    """The names that users can pick in `package`: one for each module without a leading `_`."""
+    modules = pkgutil.iter_modules(importlib.import_module(package).__path__)
+    return sorted(module.name.replace("_", "-") for module in modules if module.name[0] != "_")
+
+
+def import_kind(package: str, kind: str) -> ModuleType:
+    if kind not in kinds(package):
+        raise FloorcastError(f"unknown kind {kind!r}; choose from {', '.join(kinds(package))}")
+    return importlib.import_module(f"{package}.{kind.replace('-', '_')}")

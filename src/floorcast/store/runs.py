@@ -1,0 +1,99 @@
+"""A run folder.
+
+run.json                the store, the resolved recipe and the features that the run reads
+recipe.toml             the same recipe, to read or run again
+base.pt                 the frozen base's weights, if there is one
+CONDITION/seed-N/       checkpoints, done.json and forecasts/RECORDING,VIEW.npz
+metrics.csv, provenance.json, report.html
+"""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+from urllib.parse import quote
+
+import numpy as np
+
+from floorcast.corpora.recording import Recording, View
+from floorcast.errors import FloorcastError
+from floorcast.formats.files import atomic, read_versioned
+from floorcast.store.store import Feature, Store
+from floorcast.timeline.forecast import Forecast
+
+FORMAT_VERSION = 1
+INDEX = "run.json"
+
+
+class Job(NamedTuple):
+    condition: str
+    seed: int
+
+
+class Run:
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path)
+        self.index = read_versioned(self.path / INDEX, "run", FORMAT_VERSION)
+        self.recipe: dict[str, Any] = self.index["recipe"]
+        self.conditions: list[str] = list(self.recipe["conditions"])
+        self.seeds: list[int] = self.recipe["seeds"]
+        self.features = {name: Feature(**f) for name, f in self.index["features"].items()}
+
+    @property
+    def jobs(self) -> list[Job]:
+        return [Job(condition, seed) for condition in self.conditions for seed in self.seeds]
+
+    def store(self, *, sealed: bool = True) -> Store:
+        """Found where it was, or where it now is if it was moved together with the run."""
+        beside = self.path / self.index["store_from_run"]
+        return Store(beside if beside.is_dir() else self.index["store"], sealed=sealed)
+
+    def folder(self, job: Job) -> Path:
+        if job not in self.jobs:
+            raise FloorcastError(
+                f"{self.path} has no condition {job.condition} with seed {job.seed}; it has "
+                f"{', '.join(self.conditions)} with seeds {self.seeds}"
+            )
+        return self.path / job.condition / f"seed-{job.seed}"
+
+    def summary(self, job: Job) -> dict[str, Any]:
+        """A finished job's counts, budget, history and the name of its kept checkpoint."""
+        done = self.folder(job) / "done.json"
+        if not done.is_file():
+            raise FloorcastError(f"{self.path} is unfinished; give the same `run` command again")
+        return json.loads(done.read_bytes())
+
+    def checkpoint(self, job: Job) -> Path:
+        """The checkpoint that is scored and exported."""
+        return self.folder(job) / self.summary(job)["checkpoint"]
+
+    def views(self, store: Store, split: str) -> Iterator[tuple[Recording, View]]:
+        """The views that this run trains on or scores, in a fixed order."""
+        for name in store.names(split):
+            held_out = self.recipe["hold_out_calibration"] and store.entries[name].calibration
+            if not (split == "train" and held_out):
+                recording = store.recording(name)
+                for view in recording.views:
+                    if view.mode in self.recipe["modes"]:
+                        yield recording, view
+
+    def forecast(
+        self, job: Job, recording: Recording, view: View, checkpoint: str = "kept"
+    ) -> Forecast:
+        """`extras["valid"]` says where every input existed.
+
+        A run that keeps its best checkpoint also has `checkpoint="last"`, on `select`.
+        """
+        with np.load(self._forecast_path(job, recording, view, checkpoint)) as arrays:
+            return Forecast.from_arrays(dict(arrays))
+
+    def write_forecast(
+        self, job: Job, recording: Recording, view: View, checkpoint: str, forecast: Forecast
+    ) -> None:
+        with atomic(self._forecast_path(job, recording, view, checkpoint)) as draft:
+            np.savez(draft, allow_pickle=False, **forecast.arrays())
+
+    def _forecast_path(self, job: Job, recording: Recording, view: View, checkpoint: str) -> Path:
+        folder = "forecasts" if checkpoint == "kept" else f"forecasts-{checkpoint}"
+        name = quote(f"{recording.name},{view.name}", safe=",")
+        return self.folder(job) / folder / f"{name}.npz"

@@ -1,0 +1,1 @@
+"""Rows, cutoffs, classes, stretches, event windows and forecasts."""

@@ -1,0 +1,52 @@
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+from hypothesis import settings
+
+from floorcast.cli import main
+
+settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+
+
+class Result(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of real data. Tests that need it skip where it is absent."""
+    folder = Path(os.environ.get("FLOORCAST_DATA", Path(__file__).parents[2] / "shared" / "data"))
+    if not folder.is_dir():
+        pytest.skip(f"no real data at {folder}; set FLOORCAST_DATA")
+    return folder
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run the command in this process, and check that it succeeds."""
+
+    def run(*arguments, ok=True):
+        capsys.readouterr()
+        result = Result(main([str(argument) for argument in arguments]), *capsys.readouterr())
+        assert (result.code == 0) == ok, result.err
+        return result
+
+    return run
+
+
+@pytest.fixture
+def refused(cli):
+    """Run a command that must fail, and return its one line."""
+
+    def run(*arguments):
+        lines = [line for line in cli(*arguments, ok=False).err.splitlines() if line.strip()]
+        assert lines[-1].startswith("floorcast: ")
+        assert sum(line.startswith("floorcast: ") for line in lines) == 1
+        return lines[-1]
+
+    return run
