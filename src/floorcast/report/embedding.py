@@ -1,0 +1,103 @@
+"""Re-encode sound and video to sit inside a page, in formats that all browsers play."""
+
+import base64
+import itertools
+import math
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import IO
+
+import av
+import numpy as np
+
+from floorcast.formats.media import MediaInfo, probe, read_pictures, read_sound
+from floorcast.frontend.media_rows import PICTURE_MS, slotted_pictures
+
+MAX_HOURS = 4  # browsers refuse much longer strings
+SOUND_RATE = 16_000
+SOUND_BIT_RATE = 32_000
+VIDEO_BITS = 400_000_000  # a longer video gets fewer bits a second
+MAX_VIDEO_BIT_RATE = 700_000
+CHUNK_BYTES = 3 << 18  # a multiple of three, so that the chunks' base64 can be joined
+
+
+def base64_chunks(file: IO[bytes]) -> Iterator[str]:
+    file.seek(0)
+    while chunk := file.read(CHUNK_BYTES):
+        yield base64.b64encode(chunk).decode()
+
+
+def encode_media(file: IO[bytes], media: Path, duration_s: float) -> str:
+    """Write `media` to `file` with its channels mixed, and return the media type."""
+    info = probe(media)
+    if info.width:
+        _encode_video(file, media, info, duration_s)
+        return "video/mp4"
+    encode_sound(file, read_sound(media), info.rate)
+    return "audio/mpeg"
+
+
+def encode_sound(file: IO[bytes], blocks: Iterable[np.ndarray], rate: int) -> None:
+    """[channels, samples] blocks as mono MP3. Its constant bit rate makes seeking exact."""
+    with av.open(file, "w", format="mp3") as container:
+        stream = _sound_stream(container, "libmp3lame", {"compression_level": "7"})
+        for frame in _mono_frames(blocks, rate):
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode(None))
+
+
+def _encode_video(file: IO[bytes], media: Path, info: MediaInfo, duration_s: float) -> None:
+    bit_rate = min(MAX_VIDEO_BIT_RATE, round(VIDEO_BITS / max(duration_s, 1)))
+    side, stride = (640, 1) if bit_rate == MAX_VIDEO_BIT_RATE else (384, 4)
+    slots = enumerate(slotted_pictures(media))
+    silence = itertools.repeat(np.zeros((1, SOUND_RATE), np.float32), math.ceil(duration_s))
+    blocks = read_sound(media) if info.rate else silence
+    frame_rate = 1000 // PICTURE_MS // stride
+    with av.open(file, "w", format="mp4") as container:
+        sound = _sound_stream(container, "aac", {"aac_coder": "fast"})
+        options = {"preset": "superfast", "g": str(4 * frame_rate)}
+        video = container.add_stream("libx264", rate=frame_rate, options=options)
+        assert isinstance(video, av.VideoStream)
+        video.bit_rate, video.pix_fmt = bit_rate, "yuv420p"
+        video.width, video.height = size = _fitted_size(media, side)
+        end_ms = 0.0
+        for block in _mono_frames(blocks, info.rate or SOUND_RATE):
+            end_ms += block.samples * 1000 / block.sample_rate
+            container.mux(sound.encode(block))
+            for slot, picture in slots:
+                if slot % stride == 0:
+                    pixels = picture.rgb(size) if picture else np.zeros((*size[::-1], 3), np.uint8)
+                    frame = av.VideoFrame.from_ndarray(pixels, format="rgb24")
+                    frame.pts = slot // stride
+                    container.mux(video.encode(frame))
+                if (slot + 1) * PICTURE_MS >= end_ms:
+                    break
+        container.mux(sound.encode(None))
+        container.mux(video.encode(None))
+
+
+def _fitted_size(media: Path, side: int) -> tuple[int, int]:
+    """Upright, no larger than `side`, and even, as the encoder needs."""
+    _, first = next(read_pictures(media), (0, None))
+    width, height = first.size if first else (side, side)
+    scale = min(1, side / max(width, height))
+    return max(2, round(width * scale / 2) * 2), max(2, round(height * scale / 2) * 2)
+
+
+def _sound_stream(
+    container: av.container.OutputContainer, codec: str, options: dict[str, str]
+) -> av.AudioStream:
+    stream = container.add_stream(codec, rate=SOUND_RATE, layout="mono", options=options)
+    assert isinstance(stream, av.AudioStream)
+    stream.bit_rate = SOUND_BIT_RATE
+    return stream
+
+
+def _mono_frames(blocks: Iterable[np.ndarray], rate: int) -> Iterator[av.AudioFrame]:
+    position = 0
+    for block in blocks:
+        mixed = np.clip(block.sum(axis=0, keepdims=True) / len(block) ** 0.5, -1, 1)
+        frame = av.AudioFrame.from_ndarray(mixed.astype(np.float32), "flt", "mono")
+        frame.sample_rate, frame.pts = rate, position
+        position += frame.samples
+        yield frame
