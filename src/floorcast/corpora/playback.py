@@ -28,9 +28,15 @@ def play(
     clips = [clip for clip in recording.clips if clip.first_row in stretch]
     if (hears != "nothing" or sees) and sum(clip.rows for clip in clips) != len(stretch):
         raise FloorcastError(f"{recording.name} has no media to extract this feature from")
-    silence = itertools.repeat(np.empty((0, ROW_SAMPLES), np.float32))
-    sound = silence if hears == "nothing" else _sound_rows(recording, clips, hears)
-    pictures = _pictures(recording, clips) if sees else iter(())
+    sound: Iterator[np.ndarray] = _sound_rows(recording, clips, hears)
+    pictures: Iterator[Picture | None] = _pictures(recording, clips) if sees else iter(())
+    if hears == "nothing":
+        sound = itertools.repeat(np.empty((0, ROW_SAMPLES), np.float32))
+    if clips and not any(clip.sound or clip.video for clip in clips):  # a redacted stretch
+        heard = next((getattr(c, hears, None) for c in recording.clips if c.sound), None)
+        channels = probe(Path(heard)).channels if heard else 0
+        sound = itertools.repeat(np.zeros((channels, ROW_SAMPLES), np.float32))
+        pictures = itertools.repeat(None) if sees else iter(())
     words: dict[int, list[HeardWord]] = {}
     for word in recording.words:
         if word.row in stretch:

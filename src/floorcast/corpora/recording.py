@@ -58,7 +58,7 @@ class Recording:
             return Labels(classes == WEARER, classes == OTHERS, stretch, censored, False)
         wearer = covered((span for span in self.speech if span.speaker in view.wearer), self.rows)
         others = covered((s for s in self.speech if s.speaker not in view.wearer), self.rows)
-        return Labels(wearer, others, stretch, censored)
+        return Labels(wearer, others, stretch, censored, given_classes=self.arrays.get("classes"))
 
 
 def speaker_views(speakers: Iterable[str]) -> list[View]:

@@ -27,6 +27,7 @@ class BaseExtractor:
     oracle = False
     origin: Literal["extracted", "imported"] = "extracted"
     block_rows = 50
+    shown: tuple[str, ...] = ()  # small arrays that a forecast carries along in its `extras`
 
     def __init__(self, options: Any, device: str | None = None) -> None:
         self.options = options

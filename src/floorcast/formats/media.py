@@ -152,16 +152,12 @@ def read_pictures(path: Path, banner: int = 0) -> Iterator[tuple[float, Picture]
                 yield frame.time - origin_s, Picture(frame, banner)
 
 
-def write_sound(
-    path: Path, samples: np.ndarray, rate: int, codec: str, bit_rate: int | None = None
-) -> None:
+def write_sound(path: Path, samples: np.ndarray, rate: int, codec: str, **options: str) -> None:
     """Encode [channels, samples] float32. The container follows from the path's ending."""
     layout = {1: "mono", 2: "stereo"}.get(len(samples), f"{len(samples)}c")
     with av.open(f"file:{path}", "w") as container:
-        stream = container.add_stream(codec, rate=rate, layout=layout)
+        stream = container.add_stream(codec, rate, options, layout=layout)
         assert isinstance(stream, av.AudioStream)
-        if bit_rate:
-            stream.bit_rate = bit_rate
         for start in range(0, samples.shape[1], BLOCK_SAMPLES):
             packed = samples[:, start : start + BLOCK_SAMPLES].T.astype(np.float32, order="C")
             frame = av.AudioFrame.from_ndarray(packed.reshape(1, -1), "flt", layout)

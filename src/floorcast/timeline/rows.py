@@ -65,6 +65,7 @@ class Labels:
     stretch: np.ndarray  # which run of rows without a recording gap each row is in
     censored: np.ndarray  # rows that events cannot trust; dense targets keep them
     overlap_known: bool = True  # one-hot targets hide others' speech under the wearer's
+    given_classes: np.ndarray | None = None  # a corpus's own dense targets
 
     @classmethod
     def unbroken(cls, wearer: np.ndarray, others: np.ndarray) -> "Labels":
@@ -77,6 +78,8 @@ class Labels:
     @property
     def classes(self) -> np.ndarray:
         """The wearer wins an overlap."""
+        if self.given_classes is not None:
+            return self.given_classes
         return np.where(self.wearer, WEARER, np.where(self.others, OTHERS, BACKGROUND))
 
     def future(self) -> tuple[np.ndarray, np.ndarray]:

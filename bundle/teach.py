@@ -1,0 +1,79 @@
+"""Decode collected sound into a bank for scenes, with its phrases marked by two teachers.
+
+    python -m bundle.teach COLLECTED BANK
+
+Silero VAD says where speech may be, and Smart Turn how complete each phrase sounds. These labels
+are model-made. It takes about 15 minutes of CPU, on every core.
+"""
+
+import functools
+import itertools
+import os
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks._peers import SILERO_HOP, Silero, SmartTurn
+from floorcast.corpora.scenes.voices import FRAME, MS, find_phrases, load_mono
+from floorcast.experiments.jobs import Workers
+from floorcast.formats.tables import read_table, write_table
+from floorcast.frontend.resample import RATE
+
+UTTERANCES_PER_JOB = 30
+Utterance = tuple[int, int, str]
+
+
+@functools.cache
+def _teachers() -> tuple[Silero, SmartTurn]:
+    return Silero(), SmartTurn()
+
+
+def _decode(source: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    np.save(target, load_mono(source).astype(np.float16))
+
+
+def _mark(path: Path, utterances: list[Utterance]) -> list[tuple[object, ...]]:
+    silero, smart_turn = _teachers()
+    samples, lines = load_mono(path), []
+    for start, end, ending in utterances:
+        sound = samples[start:end].astype(np.float32)
+        heard = silero.frames(np.pad(sound, (0, SILERO_HOP)) * 0.5 / np.abs(sound).max()) > 0.5
+        # Silero is late at both ends of speech, so it only bounds what loudness then finds.
+        near = np.convolve(heard, np.ones(5))[4:] > 0
+        possible = near[np.arange(0, len(sound) - FRAME + 1, FRAME) // SILERO_HOP]
+        for phrase in find_phrases(samples, start, end, possible):
+            until = phrase.end - start
+            turn = np.pad(sound[: until + 100 * MS], (0, 150 * MS))
+            final = {"whole": 1, "broken": 0, "unknown": ""}[ending] if phrase.final else 0
+            final = "" if ending == "unknown" else final
+            taught = round(smart_turn.complete(turn), 3)
+            lines.append((path.name, phrase.start / RATE, phrase.end / RATE, final, taught))
+    return lines
+
+
+def main(collected: Path, bank: Path) -> None:
+    workers = Workers(os.cpu_count() or 1)
+    files = sorted(collected.glob("*/*.opus"), key=lambda file: -file.stat().st_size)
+    targets = [bank / file.relative_to(collected).with_suffix(".npy") for file in files]
+    list(workers.map(_decode, list(zip(files, targets, strict=True))))
+    table = read_table(collected / "voices/index.csv", ["file", "start_s", "end_s", "ending"])
+    starts, ends = ((table.numbers(name) * RATE).astype(int) for name in ("start_s", "end_s"))
+    utterances: dict[Path, list[Utterance]] = {}
+    for file, *utterance in zip(
+        table.text("file"), starts, ends, table.text("ending"), strict=True
+    ):
+        path = (bank / "voices" / file).with_suffix(".npy")
+        utterances.setdefault(path, []).append(tuple(utterance))
+    calls = [
+        (path, own[first : first + UTTERANCES_PER_JOB])
+        for path, own in utterances.items()
+        for first in range(0, len(own), UTTERANCES_PER_JOB)
+    ]
+    lines = sorted(itertools.chain.from_iterable(workers.map(_mark, calls)))
+    write_table(bank / "voices/index.csv", ["file", "start_s", "end_s", "final", "taught"], lines)
+
+
+if __name__ == "__main__":
+    main(*map(Path, sys.argv[1:3]))
