@@ -1,0 +1,169 @@
+"""The table of opportunity annotations. A row is never changed: a later revision is added."""
+
+import dataclasses
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from floorcast.formats.tables import Table, parse_number, read_table, write_table
+from floorcast.formats.transcripts import listing
+from floorcast.settings import digest
+from floorcast.store.store import Store
+from floorcast.timeline.rows import ROW_MS, first_row_at
+from floorcast.timeline.windows import KINDS
+
+REQUIRED = ("recording", "time_s", "kind", "label", "source", "author")
+COLUMNS = ("recording", "wearer", *REQUIRED[1:], "prompt", "review", "revision", "note")
+YES, NO, UNSURE, UNPARSED = LABELS = ("yes", "no", "unsure", "unparsed")
+PERSON, MODEL = SOURCES = ("person", "model")
+REVIEWS = ("unreviewed", "confirmed", "corrected", "disputed")
+
+
+class Moment(NamedTuple):
+    """What is labelled."""
+
+    recording: str
+    wearer: tuple[str, ...]  # sorted; empty for whoever the wearer is
+    kind: str
+    time_ms: int
+
+    def concerns(self, recording: str, wearer: Iterable[str]) -> bool:
+        return self.recording == recording and self.wearer in ((), tuple(sorted(wearer)))
+
+
+@dataclass(frozen=True)
+class Annotation:
+    moment: Moment
+    label: str
+    source: str
+    author: str  # a person, a corpus or a model
+    prompt: str = ""
+    review: str = REVIEWS[0]
+    revision: int = 1
+    note: str = ""
+
+    def cells(self) -> dict[str, object]:
+        recording, wearer, kind, time_ms = self.moment
+        place = recording, ",".join(wearer), time_ms / 1000, kind.upper()
+        return dict(zip(COLUMNS, (*place, *list(vars(self).values())[1:]), strict=True))
+
+
+class Annotations:
+    """A table's present state: the latest revision for each moment."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self._table = path, read_table(path, REQUIRED)
+        annotations = _parse(self._table)
+        first_row: dict[tuple[Moment, int], int] = {}
+        for row, annotation in enumerate(annotations):
+            earlier = first_row.setdefault((annotation.moment, annotation.revision), row)
+            if annotations[earlier].label != annotation.label:
+                cause = f"its label conflicts with line {self._table.lines[earlier]}"
+                raise self._table.error(row, f"{cause}; give the newer one a higher revision")
+        self._rows = {moment: row for (moment, _), row in sorted(first_row.items())}
+        self.current = {moment: annotations[row] for moment, row in self._rows.items()}
+
+    @property
+    def version(self) -> str:
+        """The same however the file is saved, and another after any change of a label."""
+        return digest([(m, a.label, a.source, a.author, a.prompt) for m, a in self.current.items()])
+
+    def error(self, moment: Moment, cause: str) -> Exception:
+        return self._table.error(self._rows[moment], cause)
+
+    def check_time(self, moment: Moment, rows: int) -> None:
+        if moment.time_ms >= (rows + 1) * ROW_MS:
+            end = f"{moment.recording}, which ends at {rows * ROW_MS / 1000:g} s"
+            raise self.error(moment, f"{moment.time_ms / 1000:g} s is outside {end}")
+
+    def check(self, store: Store) -> None:
+        """Name the first row that does not belong to this store."""
+        for moment in sorted(self.current, key=self._rows.__getitem__):
+            if moment.recording not in store.entries:
+                raise self.error(moment, f"the store has no recording {moment.recording}")
+            entry = store.entries[moment.recording]
+            self.check_time(moment, entry.rows)
+            if not (store.sealed and entry.split == "test"):
+                views = store.recording(moment.recording).views
+                if not any(moment.concerns(moment.recording, view.wearer) for view in views):
+                    choices = listing(f"'{','.join(view.wearer)}'" for view in views)
+                    raise self.error(moment, f"the wearer is not one of {choices}")
+
+    def marked_rows(self, views: Sequence[tuple[str, Sequence[str], int]]) -> dict[str, np.ndarray]:
+        """By kind, the pooled rows labelled yes. A view is its recording, wearer and rows."""
+        marks: dict[str, list[Moment]] = {}
+        for moment, annotation in self.current.items():
+            if annotation.label == YES:
+                marks.setdefault(moment.recording, []).append(moment)
+        found: dict[str, list[int]] = {kind: [] for kind in KINDS}
+        first = 0
+        for recording, wearer, rows in views:
+            for moment in marks.get(recording, []):
+                if moment.concerns(recording, wearer):
+                    found[moment.kind].append(first + min(first_row_at(moment.time_ms), rows - 1))
+            first += rows
+        labelled = {moment.kind for moment in self.current}
+        return {kind: np.array(rows, int) for kind, rows in found.items() if kind in labelled}
+
+
+def add_annotations(path: Path, annotations: Iterable[Annotation]) -> int:
+    """Add those that say something new, each as its moment's next revision. Returns how many."""
+    current, header = {}, dict.fromkeys(COLUMNS)
+    rows: list[dict[str, object]] = []
+    if path.exists():
+        old = Annotations(path)
+        current, names = old.current, list(old._table.columns)
+        header |= dict.fromkeys(names)
+        earlier = zip(*map(old._table.text, names), strict=True)
+        rows = [dict(zip(names, row, strict=True)) for row in earlier]
+    kept = len(rows)
+    for annotation in annotations:
+        if last := current.get(annotation.moment):
+            if dataclasses.replace(annotation, revision=last.revision, review=last.review) == last:
+                continue
+            annotation = dataclasses.replace(annotation, revision=last.revision + 1)
+        current[annotation.moment] = annotation
+        rows.append(annotation.cells())
+    if len(rows) > kept or not path.exists():
+        write_table(path, list(header), ([row.get(name, "") for name in header] for row in rows))
+    return len(rows) - kept
+
+
+def _parse(table: Table) -> list[Annotation]:
+    times_s, text = table.numbers("time_s"), {name: table.text(name) for name in COLUMNS}
+
+    def choice(row: int, column: str, choices: Sequence[str], default: str = "") -> str:
+        value = text[column][row].lower() or default
+        if value not in choices:
+            known = ", ".join(choices)
+            raise table.error(row, f"the {column} is {text[column][row]!r}, not one of {known}")
+        return value
+
+    annotations = []
+    for row, time_s in enumerate(times_s.tolist()):
+        for column in ("recording", "author"):
+            if not text[column][row]:
+                raise table.error(row, f"the {column} is empty")
+        if not 0 <= time_s < 1e9:
+            raise table.error(row, f"{time_s:g} s is outside the recording")
+        revision = parse_number(text["revision"][row] or "1")
+        if not (revision.is_integer() and revision >= 1):
+            raise table.error(row, f"the revision is {text['revision'][row]!r}, not 1, 2, 3...")
+        wearer = tuple(sorted({name.strip() for name in text["wearer"][row].split(",")} - {""}))
+        kind = choice(row, "kind", KINDS)
+        annotations.append(
+            Annotation(
+                Moment(text["recording"][row], wearer, kind, round(time_s * 1000)),
+                choice(row, "label", LABELS),
+                choice(row, "source", SOURCES),
+                text["author"][row],
+                text["prompt"][row],
+                choice(row, "review", REVIEWS, REVIEWS[0]),
+                int(revision),
+                text["note"][row],
+            )
+        )
+    return annotations
