@@ -14,8 +14,7 @@ from floorcast.report.forecast_page import write_forecast_page
 from floorcast.timeline.forecast import NO_ROWS, Forecast
 from floorcast.timeline.rows import Word, cutoffs_s
 from tests.factories import recording
-
-MARKUP = "</script></title><img src=x onerror=alert(1)><!--{{ 7 * 7 }}\"'"
+from tests.report.runs import MARKUP
 
 
 def forecast(rows=30, **changes):

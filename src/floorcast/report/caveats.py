@@ -1,0 +1,114 @@
+"""What qualifies a run's figures, and where they came from."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from floorcast.formats.files import read_json
+from floorcast.report.results import Results, earlier_run, find_store
+from floorcast.report.tables import Table
+from floorcast.report.wording import counted, sentences
+from floorcast.store.ledger import looks
+from floorcast.store.runs import Run
+from floorcast.store.seal import seal_of
+
+NOTES = {  # the words of metrics.csv's `note` column
+    "synthetic": "Synthetic data: not evidence about real conversation.",
+    "oracle": "Uses oracle features made from labels: an upper bound, never a deployable model.",
+    "seen_in_training": "Seen in training.",
+}
+DENSE = (
+    "Gains in dense scores show no understanding of yielding, addressees, identity or talk among "
+    "others."
+)
+STAGE_TWO = (
+    "Stage two is exploratory. It does not pass the gate that audited ENTRY and YIELD results "
+    "would."
+)
+RELEASED_WEIGHTS = (
+    "The released EgoSpeak weights were trained on Session 12 and chosen on Sessions 1-3."
+)
+RELEASED_FEATURES = (
+    'Whether EgoSpeak\'s released features look ahead is unknown, and "causal-valid" does not '
+    "certify them."
+)
+SPANS = (
+    "Transcript spans include their pauses, so all of the oracle gap may be out of causal reach."
+)
+
+
+def stamp(results: Results) -> str:
+    """For captions, so that a copied table keeps its qualifiers."""
+    seeds = len(results.run.seeds)
+    view = f", {results.mode} view" if results.mode else ""
+    spread = f"mean of {seeds} seeds" if seeds > 1 else "one seed"
+    return sentences(f"Split: {results.split}{view}; {spread}.", marks(results))
+
+
+def marks(*scored: Results) -> str:
+    notes = set().union(*(r.notes(name) for r in scored for name in r.run.conditions))
+    return sentences(*(text for note, text in NOTES.items() if note in notes))
+
+
+def forecast_caveats(results: Results) -> list[str]:
+    run, said = results.run, []
+    seen = [name for name in run.conditions if "seen_in_training" in results.notes(name)]
+    if seen:
+        said.append(
+            f"The {results.split} split was seen in training, by these conditions or by their "
+            "base, so its figures are optimistic."
+        )
+    if results.split == "select" and any(results.label(name, "last") for name in run.conditions):
+        said.append("The select split both picks each best checkpoint and is reported.")
+    said += [STAGE_TWO] if results.study == "stage-two" else []
+    said += [SPANS] if results.study == "visible-speakers" else []
+    if any(name.startswith("egospeak-") for name in run.features):
+        said += [RELEASED_WEIGHTS] if _starts_from_a_file(run) else []
+        said.append(RELEASED_FEATURES)
+    return [*said, *store_caveats(run), DENSE]
+
+
+def store_caveats(run: Run) -> list[str]:
+    store = find_store(run)
+    if store is None:
+        return [
+            f"The store was not found at {run.index['store']}, so this report lacks its caveats, "
+            "its looks at the test split and its sound."
+        ]
+    said = [NOTES["synthetic"]] if store.facts.get("synthetic") else []
+    said += [NOTES["oracle"]] if any(feature.oracle for feature in run.features.values()) else []
+    taken = looks(store)
+    declared = sum(look.declared for look in taken)
+    count = f"The test split has had {counted(len(taken), 'look')}"
+    count += f", {declared} of them declared as taken elsewhere." if declared else "."
+    frozen = "This run is frozen." if seal_of(run) else "This run is not frozen."
+    return [*said, *store.facts.get("caveats", ()), f"{count} {frozen}"]
+
+
+def _starts_from_a_file(run: Run) -> bool:
+    earlier = earlier_run(run)
+    return _starts_from_a_file(earlier) if earlier else bool(run.recipe["base"])
+
+
+def provenance_tables(run: Run) -> list[Table]:
+    store, tables = find_store(run), []
+    if store and (taken := looks(store)):
+        rows = [
+            [look.time, look.what, "declared" if look.declared else "recorded"] for look in taken
+        ]
+        tables.append(Table("Looks at the test split", ["When", "What", "Kind"], rows, "", 3))
+    if (run.path / "provenance.json").is_file():
+        provenance = read_json(run.path / "provenance.json")
+        jobs = provenance.pop("jobs")
+        rows = list(_flattened(provenance))
+        rows += [[f"{job['condition']}, seed {job['seed']}", job["sha256"]] for job in jobs]
+        caption = "Hashes of what the run was made from, and of each kept checkpoint."
+        tables.append(Table("Provenance", ["Item", "Value"], rows, caption, 2, folded=True))
+    return tables
+
+
+def _flattened(table: dict[str, Any], prefix: str = "") -> Iterator[list[str]]:
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}: ")
+        elif value is not None:
+            yield [prefix + key, str(value)]
