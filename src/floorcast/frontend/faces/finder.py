@@ -55,7 +55,9 @@ class Finder:
         for one in self._followed:  # a cascade spends most of its time on faces
             x1, y1, x2, y2 = np.maximum(one.face.corners * scale, 0).astype(int)
             pixels[y1:y2, x1:x2] = 128
-        return squares(largest_first(self._detector(pixels) / scale))
+        margin = self._detector.face_pixels // 2  # so that a face may reach past the edge
+        pixels = cv2.copyMakeBorder(pixels, 0, 0, margin, margin, cv2.BORDER_REPLICATE)
+        return squares(largest_first((self._detector(pixels) - [margin, 0, margin, 0]) / scale))
 
     def _check(self, one: _Followed, grey: Grey) -> bool:
         face, width = one.face, round(1.3 * self._detector.face_pixels)
@@ -65,7 +67,9 @@ class Finder:
         if near:  # only part of the way, since detections jitter
             x, y, size = near[0]
             one.face = Face(face.x + x / 3, face.y + y / 3, face.size + (size - face.size) / 3)
-        one.trust = min(one.trust + 2, MOST_TRUST) if near else one.trust - 1
+            one.trust = min(one.trust + 2, MOST_TRUST)
+        elif face.size / 2 < face.x < grey.width - face.size / 2:  # detectors miss half a face
+            one.trust -= 1
         return one.trust > 0
 
 
