@@ -7,7 +7,7 @@ from pathlib import Path
 import floorcast
 from floorcast.formats.files import file_digest, write_json
 from floorcast.settings import digest
-from floorcast.store.runs import Run
+from floorcast.store.runs import PROVENANCE, Run
 from floorcast.store.store import Store
 
 
@@ -23,7 +23,7 @@ def base_digest(base: str) -> str | None:
 
 def write_provenance(run: Run, store: Store) -> None:
     """Written once, so that it names the code that did the training."""
-    path = run.path / "provenance.json"
+    path = run.path / PROVENANCE
     if path.exists():
         return
     source = sorted(Path(floorcast.__file__).parent.rglob("*.py"))

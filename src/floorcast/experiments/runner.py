@@ -10,6 +10,7 @@ import tomli_w
 import torch
 
 from floorcast.errors import FloorcastError
+from floorcast.experiments.base_settings import with_base_settings
 from floorcast.experiments.jobs import Workers
 from floorcast.experiments.loop import LAST, RESUME, train
 from floorcast.experiments.provenance import base_digest, write_provenance
@@ -18,10 +19,13 @@ from floorcast.experiments.tasks._base import BaseTask, TaskOptions
 from floorcast.formats.files import write_json, write_text
 from floorcast.models.checkpoints import load_checkpoint
 from floorcast.models.devices import choose_device
+from floorcast.report.run_page import write_run_report
 from floorcast.settings import digest, import_kind
-from floorcast.store.locks import refuse_foreign, sole_writer
+from floorcast.store.ledger import open_test
+from floorcast.store.locks import clear_drafts, refuse_foreign, sole_writer
 from floorcast.store.runs import FORMAT_VERSION, INDEX, Job, Run
-from floorcast.store.store import Store
+from floorcast.store.seal import require_frozen, seal_of
+from floorcast.store.store import Feature, Store
 
 OPEN_SPLITS = ["calibration", "select"]
 
@@ -35,9 +39,7 @@ def run_recipe(
 ) -> Run:
     """Start the run, or resume it. The store stays sealed."""
     output, workers, store = Path(output), workers or Workers(), Store(store_path)
-    resolved = load_recipe(recipe, changes)
-    if resolved.base:
-        resolved = resolved.model_copy(update={"base": str(Path(resolved.base).resolve())})
+    resolved = with_base_settings(load_recipe(recipe, changes), store)
     task, conditions = task_class(resolved), condition_options(resolved, recipe)
     device = choose_device(
         "cpu" if workers.ray and not torch.cuda.is_available() else workers.device
@@ -50,6 +52,9 @@ def run_recipe(
             write_json(output / INDEX, index)
         run = Run(output)
         _refuse_another_run(run, index)
+        if seal_of(run):
+            print(f"{output} is frozen, and is left as it is", file=sys.stderr)
+            return run
         write_text(output / "recipe.toml", tomli_w.dumps(run.recipe))
         task.share(conditions, run, device)
         waiting = [job for job in run.jobs if not (run.folder(job) / "done.json").exists()]
@@ -57,6 +62,24 @@ def run_recipe(
             print(f"finished {job.condition}, seed {job.seed}", file=sys.stderr)
         task.score(run, store, OPEN_SPLITS)
         write_provenance(run, store)
+        if (run.path / "metrics.csv").exists():
+            write_run_report(run)
+    return run
+
+
+def score_test(path: str | Path, device: str | None = None) -> Run:
+    """Score a frozen, unchanged run on the test split. The store's ledger records the look."""
+    run = Run(path)
+    choose_device(device)
+    with sole_writer(run.path):
+        seal = require_frozen(run)
+        _check_testable(run)
+        store = open_test(run.store(), str(run.path.resolve()), seal)
+        for job in run.jobs:
+            trained_task(run, store, job, device).predict(["test"])
+        task_class(Recipe.parse(run.recipe, run.path)).score(run, store, ["test"])
+        if (run.path / "metrics.csv").exists():
+            write_run_report(run)
     return run
 
 
@@ -92,6 +115,7 @@ def _do_job(path: Path, job: Job, device: str | None) -> Job:
     run = Run(path)
     folder = run.folder(job)
     with sole_writer(folder):
+        clear_drafts(folder)
         task = make_task(run, run.store(), job, device)
         task.start()
         summary = train(task)
@@ -114,22 +138,43 @@ def _index(
     recipe: Recipe, conditions: Mapping[str, TaskOptions], store: Store, output: Path
 ) -> dict[str, Any]:
     names = sorted(set().union(*(options.features for options in conditions.values())))
-    readable = {name: entry for name, entry in store.entries.items() if entry.split != "test"}
     return {
         "format_version": FORMAT_VERSION,
         "store": str(store.path.resolve()),
         "store_from_run": os.path.relpath(store.path.resolve(), output.resolve()),
         "recipe": recipe.model_dump(mode="json"),
         "features": {name: store.feature(name).model_dump(mode="json") for name in names},
-        "recordings": digest(readable),
+        "recordings": _readable_digest(store),
         "base": base_digest(recipe.base),
     }
 
 
 def _refuse_another_run(run: Run, index: dict[str, Any]) -> None:
-    for key in ("recipe", "features", "recordings", "base"):
-        if run.index[key] != index[key]:
-            raise FloorcastError(
-                f"{run.path} holds a run with a different {key.removesuffix('s')}; "
-                "choose another folder"
-            )
+    keys = {name: Feature(**feature).key for name, feature in index["features"].items()}
+    differs = {
+        "another recipe": run.recipe != index["recipe"],
+        "other features": {name: f.key for name, f in run.features.items()} != keys,
+        "other recordings": run.index["recordings"] != index["recordings"],
+        "another base": run.index["base"] != index["base"],
+    }
+    for what in filter(differs.get, differs):
+        raise FloorcastError(f"{run.path} holds a run with {what}; choose another folder")
+
+
+def _readable_digest(store: Store) -> str:
+    return digest({name: entry for name, entry in store.entries.items() if entry.split != "test"})
+
+
+def _check_testable(run: Run) -> None:
+    """Refuse what would fail or mislead, before it costs a look. No test data is read."""
+    store = run.store(sealed=False)
+    if not store.names("test"):
+        raise FloorcastError(f"{store.path} has no test recordings")
+    stale = _readable_digest(store) != run.index["recordings"]
+    for name, feature in run.features.items():
+        stale |= name in store.corpus_features and store.feature(name).key != feature.key
+    if stale:
+        raise FloorcastError(f"{store.path} was prepared from other data since {run.path} was made")
+    for name, feature in run.features.items():
+        for recording in store.names("test"):
+            store.arrays(name, recording, feature)

@@ -1,7 +1,7 @@
 """Checkpoints hold tensors only, and are read without running any code in them."""
 
 import io
-import pickle
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +9,7 @@ import torch
 
 from floorcast.errors import FloorcastError
 from floorcast.formats.files import atomic
+from floorcast.formats.lfs import refuse_pointer
 
 
 def save_checkpoint(path: Path, content: Any) -> None:
@@ -19,9 +20,11 @@ def save_checkpoint(path: Path, content: Any) -> None:
 
 
 def load_checkpoint(path: Path) -> dict[str, Any]:
+    refuse_pointer(path)
     try:
-        content = torch.load(path, map_location="cpu", weights_only=True)
-    except (pickle.UnpicklingError, RuntimeError, EOFError, KeyError, IndexError):
+        with warnings.catch_warnings(action="ignore"):  # about the pickle's protocol
+            content = torch.load(path, map_location="cpu", weights_only=True)
+    except Exception:  # damaged bytes raise almost anything in an unpickler
         cause = (
             "not a checkpoint of plain tensors; it is damaged, or holds code, which is never run"
         )

@@ -1,11 +1,14 @@
 """MiniROADA, EgoSpeak's network, with its sizes as settings and its tensors' names kept."""
 
 import math
-from typing import Literal
+from collections.abc import Mapping
+from typing import Any, Literal
 
 import torch
+from pydantic import Field, NonNegativeFloat, PositiveInt
 from torch import nn
 
+from floorcast.errors import FloorcastError
 from floorcast.models.branches._base import Shapes, Tensors
 from floorcast.models.branches.plain import flatten_rows
 from floorcast.settings import Settings
@@ -14,11 +17,11 @@ from floorcast.timeline.rows import CLASSES, HORIZONS
 
 class BaseOptions(Settings):
     inputs: list[str]  # joined in this order
-    embedding: int = 2048
-    hidden: int = 1024
-    dropout: float = 0.2
+    embedding: PositiveInt = 2048
+    hidden: PositiveInt = 1024
+    dropout: float = Field(0.2, ge=0, lt=1)
     train: Literal["all", "recurrent", "none"] = "all"  # "recurrent" keeps only `layer1` frozen
-    rate_factor: float = 1.0  # its learning rate as a share of the recipe's
+    rate_factor: NonNegativeFloat = 1.0  # its learning rate as a share of the recipe's
 
 
 class MiniRoad(nn.Module):
@@ -63,3 +66,18 @@ class MiniRoad(nn.Module):
             "base.hidden": hidden,
             "base.logits": logits,
         }
+
+
+def sizes_of(weights: Mapping[str, Any], source: object) -> tuple[int, dict[str, int]]:
+    """A state_dict's input width, and its `embedding` and `hidden`."""
+    for name in ("layer1.0.weight", "gru.weight_hh_l0"):
+        if getattr(weights.get(name), "ndim", 0) != 2:
+            advice = "; for a run's weights, give the run's folder" * (f"base.{name}" in weights)
+            raise FloorcastError(
+                f"{source} is not a MiniROADA state_dict: no matrix {name}{advice}"
+            )
+    for name, tensor in weights.items():
+        if not isinstance(tensor, torch.Tensor) or not tensor.isfinite().all():
+            raise FloorcastError(f"{source}: {name} is not a tensor of finite numbers")
+    embedding, width = weights["layer1.0.weight"].shape
+    return width, {"embedding": embedding, "hidden": weights["gru.weight_hh_l0"].shape[1]}

@@ -1,7 +1,7 @@
 """One writer at a time. The lock ends with its process, so a kill leaves none behind."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import filelock
@@ -14,7 +14,11 @@ LOCK = ".lock"
 
 @contextlib.contextmanager
 def sole_writer(folder: Path) -> Iterator[None]:
-    """Hold `folder`, and clear away the drafts that a killed writer left directly in it."""
+    """Hold `folder`, and clear away the drafts that a killed writer left directly in it.
+
+    A new folder that is left empty is removed.
+    """
+    new = not folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
     lock = filelock.FileLock(folder / LOCK, timeout=0)
     try:
@@ -26,6 +30,8 @@ def sole_writer(folder: Path) -> Iterator[None]:
             remove(draft)
         yield
     finally:
+        if new and all(path.name == LOCK for path in folder.iterdir()):
+            remove(folder)
         lock.release()
 
 
@@ -35,3 +41,26 @@ def refuse_foreign(folder: Path, marker: str, kind: str, own: tuple[str, ...] = 
         names = [path.name for path in folder.iterdir()]
         if any(name not in own and not name.startswith(".") for name in names):
             raise FloorcastError(f"{folder} is not empty and is not a {kind}")
+
+
+def clear_drafts(folder: Path) -> None:
+    """Remove what killed writers left at any depth. Hold a lock that covers all of `folder`."""
+    for draft in list(folder.rglob(f"{PARTIAL}*")):
+        remove(draft)
+
+
+@contextlib.contextmanager
+def undone_on_error() -> Iterator[Callable[[Path], Path]]:
+    """Pass each path through the function given before making it; an error removes the new ones."""
+    new: list[Path] = []
+
+    def made(path: Path) -> Path:
+        new.extend([place for place in (path, *path.parents) if not place.exists()][-1:])
+        return path
+
+    try:
+        yield made
+    except Exception:
+        for path in new:
+            remove(path)
+        raise

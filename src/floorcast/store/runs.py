@@ -4,7 +4,8 @@ run.json                the store, the resolved recipe and the features that the
 recipe.toml             the same recipe, to read or run again
 base.pt                 the frozen base's weights, if there is one
 CONDITION/seed-N/       checkpoints, done.json and forecasts/RECORDING,VIEW.npz
-metrics.csv, provenance.json, report.html
+metrics.csv, thresholds.json, provenance.json, report.html
+frozen.json             the hashes that `floorcast freeze` records
 """
 
 import json
@@ -23,6 +24,7 @@ from floorcast.timeline.forecast import Forecast
 
 FORMAT_VERSION = 1
 INDEX = "run.json"
+PROVENANCE = "provenance.json"  # written last, so it marks a finished run
 
 
 class Job(NamedTuple):

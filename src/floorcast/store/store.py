@@ -6,27 +6,31 @@
     features/NAME/KEY/ID/*.npy         one recording's arrays
     looks.json                         the ledger of looks at the test split
 
-An ID is the hash of a recording's content and a KEY that of a feature's settings. So nothing is
-ever rewritten, and preparing the same corpus again keeps every feature.
+An ID is the hash of a recording's content and a KEY that of a feature's settings, so nothing is
+ever rewritten. A feature's ID covers only the media unless the feature is an oracle: preparing
+again keeps it, even with other labels.
 """
 
-import dataclasses
-import hashlib
-import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from floorcast.corpora.recording import Clip, Corpus, Recording, View
+from floorcast.corpora.recording import Corpus, Recording
 from floorcast.errors import FloorcastError
-from floorcast.formats.files import atomic, read_versioned, write_json
+from floorcast.formats.files import read_json, read_versioned, write_json
 from floorcast.settings import Settings, digest
 from floorcast.store.arrays import Arrays, read_arrays, write_rows
-from floorcast.store.locks import refuse_foreign, sole_writer
-from floorcast.timeline.rows import Span, Word
+from floorcast.store.locks import clear_drafts, refuse_foreign, sole_writer, undone_on_error
+from floorcast.store.recordings import (
+    content_id,
+    describe,
+    media_id,
+    read_recording,
+    write_recording,
+)
 
 FORMAT_VERSION = 1
 INDEX = "store.json"
@@ -37,13 +41,14 @@ class Feature(Settings):
 
     kind: str  # the extractor's name
     options: dict[str, Any] = {}
+    given: dict[str, Any] = {}  # options that do not change the values, such as paths
     identity: dict[str, Any] = {}  # hashes of weights or of imported files
     origin: Literal["extracted", "imported"] = "extracted"
     oracle: bool = False  # made from labels, so a model that reads it cannot be deployed
 
     @property
     def key(self) -> str:
-        return digest(self.model_dump())
+        return digest(self.model_dump(exclude={"given"}))
 
 
 class Entry(NamedTuple):
@@ -51,6 +56,7 @@ class Entry(NamedTuple):
     split: str
     rows: int
     calibration: bool
+    media: str = ""
 
 
 class Store:
@@ -58,10 +64,11 @@ class Store:
 
     def __init__(self, path: str | Path, *, sealed: bool = True) -> None:
         self.path, self.sealed = Path(path), sealed
-        self._index = read_versioned(self.path / INDEX, "store", FORMAT_VERSION)
-        self.corpus: str = self._index["corpus"]
-        self.facts: dict[str, Any] = self._index["facts"]
-        self.entries = {name: Entry(**entry) for name, entry in self._index["recordings"].items()}
+        index = read_versioned(self.path / INDEX, "store", FORMAT_VERSION)
+        self.corpus: str = index["corpus"]
+        self.facts: dict[str, Any] = index["facts"]
+        self.entries = {name: Entry(**entry) for name, entry in index["recordings"].items()}
+        self.corpus_features: dict[str, dict[str, Any]] = index["features"]
         self._loaded: dict[str, Recording] = {}
 
     def names(self, split: str | None = None) -> list[str]:
@@ -74,23 +81,27 @@ class Store:
 
     def recording(self, name: str) -> Recording:
         if name not in self._loaded:
-            self._loaded[name] = _read_recording(self.path / "recordings" / self._id(name))
+            self._loaded[name] = read_recording(self.path / "recordings" / self._id(name))
         return self._loaded[name]
+
+    def has_feature(self, name: str) -> bool:
+        marker = self.path / "features" / name / "feature.json"
+        return name in self.corpus_features or marker.is_file()
 
     def feature(self, name: str) -> Feature:
         """The current version: the corpus's own, or else the one last extracted."""
-        if name in self._index["features"]:
-            return Feature(**self._index["features"][name])
-        marker = self.path / "features" / name / "feature.json"
-        if not marker.is_file():
+        if name in self.corpus_features:
+            return Feature(**self.corpus_features[name])
+        if not self.has_feature(name):
+            command = "prepare egospeak" if name.startswith("egospeak-") else "extract"
             raise FloorcastError(
-                f"the store has no feature {name}; see `floorcast extract --help` for making one"
+                f"the store has no feature {name}; see `floorcast {command} --help` for making one"
             )
-        return Feature(**json.loads(marker.read_bytes()))
+        return Feature(**read_json(self.path / "features" / name / "feature.json"))
 
     def feature_home(self, name: str) -> Path:
         """The folder for the versions of a feature that is to be extracted."""
-        if name in self._index["features"]:
+        if name in self.corpus_features:
             raise FloorcastError(f"the feature {name} came with the corpus; use another name")
         if not re.fullmatch(r"\w[\w-]*", name):
             raise FloorcastError(f"a feature's name has letters, digits, _ and - only, not {name}")
@@ -102,7 +113,12 @@ class Store:
 
     def feature_folder(self, name: str, feature: Feature, recording: str) -> Path:
         """It exists only once it is whole."""
-        return self.path / "features" / name / feature.key / self._id(recording)
+        identifier = self._id(recording)
+        if name in self.corpus_features:  # its key covers its values
+            identifier = digest(recording)
+        elif not feature.oracle:
+            identifier = self.entries[recording].media or identifier
+        return self.path / "features" / name / feature.key / identifier
 
     def arrays(self, name: str, recording: str, feature: Feature | None = None) -> Arrays:
         """A feature's memory-mapped [rows, ...] arrays. `valid` is there if some rows are not."""
@@ -135,26 +151,38 @@ class Store:
 
 def write_store(path: Path, corpus: Corpus) -> Store:
     """Make or update a store. If this fails, the store is as it was."""
+    return update_store(path, lambda _: corpus)
+
+
+def update_store(path: Path, read: Callable[[Store | None], Corpus]) -> Store:
+    """As `write_store`, where `read` gets the present store, unsealed, and no writer intervenes."""
     refuse_foreign(path, INDEX, "store", own=("recordings", "features"))
-    with sole_writer(path):
-        earlier = Store(path)._index["features"] if (path / INDEX).exists() else {}
-        entries = {
-            recording.name: Entry(
-                _write_recording(path / "recordings", recording),
+    with sole_writer(path), undone_on_error() as made:
+        old = Store(path, sealed=False) if (path / INDEX).exists() else None
+        corpus = read(old)
+        if old and old.corpus != corpus.name:
+            raise FloorcastError(f"{path} is a store of {old.corpus}; choose another folder")
+        entries = {}
+        clear_drafts(path / "recordings")
+        for recording in corpus.recordings:
+            fields = describe(recording)
+            entry = entries[recording.name] = Entry(
+                content_id(fields),
                 recording.split,
                 recording.rows,
                 recording.calibration,
+                media_id(fields),
             )
-            for recording in corpus.recordings
-        }
-        features = dict(earlier)
+            if not (folder := path / "recordings" / entry.id).is_dir():
+                write_recording(made(folder), recording, fields)
+        features = dict(old.corpus_features) if old else {}
         for name, imported in corpus.features.items():
             feature = Feature(kind=name, identity=imported.identity, origin="imported")
             features[name] = feature.model_dump(mode="json")
-            for recording, arrays in imported.arrays.items():
-                folder = path / "features" / name / feature.key / entries[recording].id
-                if not folder.is_dir():
-                    write_rows(folder, [arrays], entries[recording].rows, f"{name} of {recording}")
+            clear_drafts(path / "features" / name)
+            for which, arrays in imported.arrays.items():
+                if not (folder := path / "features" / name / feature.key / digest(which)).is_dir():
+                    write_rows(made(folder), [arrays], entries[which].rows, f"{name} of {which}")
         index = {
             "format_version": FORMAT_VERSION,
             "corpus": corpus.name,
@@ -164,35 +192,3 @@ def write_store(path: Path, corpus: Corpus) -> Store:
         }
         write_json(path / INDEX, index)
     return Store(path)
-
-
-def _write_recording(parent: Path, recording: Recording) -> str:
-    fields = {field.name: getattr(recording, field.name) for field in dataclasses.fields(recording)}
-    fields["arrays"] = {
-        name: hashlib.sha256(array.tobytes()).hexdigest()
-        for name, array in recording.arrays.items()
-    }
-    text = json.dumps(fields, separators=(",", ":"))
-    identifier = digest(text)
-    if not (parent / identifier).is_dir():
-        with atomic(parent / identifier) as draft:
-            draft.mkdir()
-            (draft / "recording.json").write_text(text)
-            for name, array in recording.arrays.items():
-                np.save(draft / f"{name}.npy", array)
-    return identifier
-
-
-def _read_recording(folder: Path) -> Recording:
-    fields = json.loads((folder / "recording.json").read_bytes())
-    speech = fields["speech"]
-    restored = {
-        "views": [View(name, mode, tuple(wearer)) for name, mode, wearer in fields["views"]],
-        "speech": None if speech is None else list(map(Span._make, speech)),
-        "words": list(map(Word._make, fields["words"])),
-        "clips": list(map(Clip._make, fields["clips"])),
-        "stretch_starts": tuple(fields["stretch_starts"]),
-        "censored_rows": tuple(fields["censored_rows"]),
-        "arrays": read_arrays(folder),
-    }
-    return Recording(**(fields | restored))
