@@ -76,13 +76,13 @@ def test_stage_two_keeps_its_references_and_names_unequal_budgets(
 
     together = markdown(stage_one, two).partition("# one")[0]
     gain = Results(two).mean("fused") - Results(stage_one).mean("frozen")
-    assert row(together, "two: fused")[-1].startswith(f"{gain:+.2f} [")
+    assert row(together, "two/fused")[-1].startswith(f"{gain:+.2f} [")
     assert "Budgets are unequal" in together
 
 
 def test_runs_on_other_rows_are_not_paired(stage_one, markdown, tmp_path):
     other = make_run(tmp_path / "other", make_store(tmp_path / "store", select=1), {"model": 1})
-    assert row(markdown(stage_one, other), "other: model")[-1] == "not paired"
+    assert row(markdown(stage_one, other), "other/model")[-1] == "not paired"
 
 
 @pytest.mark.parametrize("synthetic", [False, True])
@@ -168,7 +168,7 @@ def test_text_stays_text_in_markdown_and_latex():
         "| --- | --: |",
         r"| [a]\(b) \| \<i\> \*x\* | **-1.5 [-2.0, +0.1]** |",
     ]
-    first, second = table.latex().splitlines()[7:9]
+    first, second = table.latex().splitlines()[8:10]
     assert first.startswith(r"{}[a](b) \textbar{} \textless{}i")
     assert first.endswith(r"& \textbf{$-$1.5 [$-$2.0, +0.1]} \\")
     assert second == r"\textbackslash{}input\{x\} 5\% a\_b \& \$ & no-id 1-3 \\"

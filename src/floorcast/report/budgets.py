@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from floorcast.report.results import Entrant, earlier_run
+from floorcast.report.results import Entrant, Results, earlier_run, entrants
 from floorcast.report.tables import Table
 from floorcast.report.wording import MISSING, capital, counted, number, sentences, series
 from floorcast.store.runs import Job, Run
@@ -55,10 +55,13 @@ def unequal_budgets(runs: Sequence[tuple[str, Run, str]]) -> str:
     )
 
 
-def unequal_among(entrants: Sequence[Entrant]) -> str:
-    return unequal_budgets(
-        [(name, results.run, condition) for name, results, condition in entrants]
-    )
+def unequal_among(shown: Sequence[Entrant]) -> str:
+    return unequal_budgets([(name, results.run, condition) for name, results, condition in shown])
+
+
+def unequal_pairs(results: Results, pairs: Sequence[tuple[str, str]]) -> str:
+    compared = {name for pair in pairs for name in pair}
+    return unequal_among([entrant for entrant in entrants(results) if entrant.name in compared])
 
 
 def budget_table(run: Run) -> Table:

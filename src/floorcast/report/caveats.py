@@ -44,8 +44,8 @@ def stamp(results: Results) -> str:
     return sentences(f"Split: {results.split}{view}; {spread}.", marks(results))
 
 
-def marks(*scored: Results) -> str:
-    notes = set().union(*(r.notes(name) for r in scored for name in r.run.conditions))
+def marks(results: Results) -> str:
+    notes = set().union(*map(results.notes, results.run.conditions))
     return sentences(*(text for note, text in NOTES.items() if note in notes))
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from floorcast.errors import FloorcastError
-from floorcast.report.budgets import unequal_among
+from floorcast.report.budgets import unequal_among, unequal_pairs
 from floorcast.report.caveats import marks, stamp
 from floorcast.report.charts import Chart, Figure, Series, reference_style, style
 from floorcast.report.results import Entrant, Results, entrants
@@ -44,16 +44,16 @@ def horizon_figure(shown: Sequence[Entrant], caption: str) -> Figure:
 
 def difference_tables(results: Results) -> list[Table]:
     scores = results.scores
-    units = {"recordings": "recording", "blocks": "60-s block"}[scores.unit_kind]
-    compared = {name for pair in results.comparisons for name in pair}
+    units = counted(scores.units, scores.unit_kind.removesuffix("s"))
+    units += " of 60 s" if scores.unit_kind == "blocks" else ""
     caption = sentences(
-        f"First minus second, in points, with 95% intervals from resampling "
-        f"{counted(scores.units, units)}. Bold: clear of zero, with one sign in every seed.",
+        f"First minus second, in points, with 95% intervals from resampling {units}. "
+        "Bold: clear of zero, with one sign in every seed.",
         stamp(results),
-        unequal_among([entrant for entrant in entrants(results) if entrant.name in compared]),
+        unequal_pairs(results, results.comparisons),
     )
     return [
-        _difference_table(results, "Paired differences", COMPARED, caption),
+        _difference_table(results, "Paired differences in dense scores", COMPARED, caption),
         _difference_table(
             results,
             "Paired differences in false rates",
@@ -88,7 +88,9 @@ def difference_figure(results: Results) -> Figure:
         charts.append(
             Chart(f"{first} \N{MINUS SIGN} {second}", HORIZON_AXIS, "Points", [zero, line])
         )
-    return Figure("Differences over horizons", charts, "Bands are 95% intervals at each horizon.")
+    unequal = unequal_pairs(results, results.comparisons)
+    caption = sentences("Bands are 95% intervals at each horizon.", unequal)
+    return Figure("Differences over horizons", charts, caption)
 
 
 def seed_table(results: Results) -> Table:
@@ -133,7 +135,7 @@ def split_table(results: Results) -> Table:
     return Table("Every split and timeline", header, rows, caption, 4, folded=True)
 
 
-def side_by_side(shown: Sequence[Entrant]) -> Table:
+def side_by_side(shown: Sequence[Entrant], caption: str) -> Table:
     """The conditions of several runs, each against the first."""
     rows, first = [], shown[0].results.estimate(shown[0].condition)
     for entrant in shown:
@@ -143,9 +145,8 @@ def side_by_side(shown: Sequence[Entrant]) -> Table:
             paired = with_interval(own - first if own and first else None, sign="+")
         except FloorcastError:
             paired = "not paired"
-        scored_on = ", ".join(filter(None, [results.split, results.mode]))
         cells = map(number, figures(entrant, GENERAL_COLUMNS))
-        rows.append([name, scored_on, *cells, MISSING if entrant is shown[0] else paired])
+        rows.append([name, results.split, *cells, MISSING if entrant is shown[0] else paired])
     header = ["Condition", "Split", *(column.heading for column in GENERAL_COLUMNS)]
     caption = sentences(
         UNITS,
@@ -154,10 +155,6 @@ def side_by_side(shown: Sequence[Entrant]) -> Table:
         if any(row[-1] == "not paired" for row in rows)
         else "",
         unequal_among(shown),
-        *(
-            f"{name}: {marks(results)}"
-            for name, results, condition in shown
-            if condition == results.run.conditions[0] and marks(results)
-        ),
+        caption,
     )
     return Table("Side by side", [*header, "Mean mAP minus the first's"], rows, caption, 2)

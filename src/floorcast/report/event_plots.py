@@ -13,6 +13,7 @@ from floorcast.report.wording import capital, sentences, series
 
 BEFORE_S, AFTER_S = 4, 2  # of sound and words around a mistake
 EVENTS = {"entry": "the wearer starts first", "yield": "the wearer stops first"}
+RIVALS = {"entry": "another starts first", "yield": "the other stops first"}
 
 
 def _plot_data(results: Results, kind: str) -> dict[str, dict[str, Any]]:
@@ -55,7 +56,7 @@ def event_figure(results: Results, kind: str) -> Figure:
             for index, (key, curve) in enumerate(data["baselines"].items())
         ]
         reliability.insert(0, Series("perfect", [0, 1], [0, 1], reference_style(4)))
-        outcomes = {"event": EVENTS[kind], "competing": "a competing change"}
+        outcomes = {"event": EVENTS[kind], "competing": RIVALS[kind]}
         of = data["incidence"]
         incidence = [
             Series(text, of["time_s"], of[key], style(index), (of[f"{key}_low"], of[f"{key}_high"]))
@@ -63,9 +64,9 @@ def event_figure(results: Results, kind: str) -> Figure:
         ]
     by_rule = [name for name, data in plots.items() if data["source"] == "horizons"]
     caption = sentences(
-        f"Seed {results.run.seeds[0]}. Dots on the first chart are the calibrated thresholds.",
+        f"Seed {results.run.seeds[0]}. Any dots on a false-rate curve are thresholds fitted on other rows.",
         "Incidence is Aalen-Johansen's, with 95% bands; it describes the data, not a model.",
-        f"With no event head, {series(by_rule)} scored by a rule on the ten horizons."
+        f"With no event head, a rule on the ten horizons gives the scores of {series(by_rule)}."
         if by_rule
         else "",
     )
@@ -74,7 +75,8 @@ def event_figure(results: Results, kind: str) -> Figure:
         Chart("Reliability", "Forecast", "Observed", reliability),
         Chart("Cumulative incidence", "Time since the window opened (s)", "Percent", incidence),
     ]
-    return Figure(f"{capital(kind)}: curves", charts if plots else [], caption)
+    drawn = [c for c in charts if any(c.points(line.x, line.y) for line in c.series)]
+    return Figure(f"{capital(kind)}: curves", drawn, caption)
 
 
 @dataclass
@@ -111,8 +113,8 @@ def worst_mistakes(results: Results, kind: str) -> Mistakes:
     }
     _add_excerpts(results, [mistake for found in by_condition.values() for mistake in found])
     caption = (
-        f"Seed {results.run.seeds[0]}: the highest scores in windows where it was not so that "
-        f"{EVENTS[kind]}. Words and sound run from {BEFORE_S} s before that moment, which is "
+        f"Seed {results.run.seeds[0]}: the highest scores in windows where "
+        f"{RIVALS[kind]}. Words and sound run from {BEFORE_S} s before that moment, which is "
         f"marked, to {AFTER_S} s after it."
     )
     plural = {"entry": "entries", "yield": "yields"}[kind]

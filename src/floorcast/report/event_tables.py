@@ -1,12 +1,23 @@
 """Tables of wrong entries and yields."""
 
+import functools
+import itertools
 import re
 
+from floorcast.metrics.protocol import RECALLS
 from floorcast.report.budgets import unequal_among
 from floorcast.report.caveats import stamp
 from floorcast.report.results import Results, entrants
 from floorcast.report.tables import Table
-from floorcast.report.wording import MISSING, capital, number, sentences, with_interval
+from floorcast.report.wording import (
+    MISSING,
+    capital,
+    number,
+    rate,
+    sentences,
+    series,
+    with_interval,
+)
 
 BASELINES = {"rule": "tuned rule", "timer": "timer", "random": "random scores", "coin": "coin"}
 OUTCOMES = {
@@ -38,43 +49,35 @@ def event_tables(results: Results, kind: str) -> list[Table]:
 
 def _figure(results: Results, condition: str, metric: str) -> str:
     estimate = results.estimate(condition, metric)
-    return with_interval(estimate, 1) if estimate else number(results.mean(condition, metric), 1)
+    return rate(estimate) if estimate else number(results.mean(condition, metric), 1)
 
 
 def _operating_points(results: Results, prefix: str, kind: str, name: str, caption: str) -> Table:
+    plain = {"With none": "false_rate_with_none", "False an hour": "false_per_hour"}
+    if (prefix, kind) == ("", "entry"):
+        plain["Over speech an hour"] = "over_speech_per_hour"
     pattern = re.compile(rf"{prefix}{kind}_threshold_for_(.+?)(?:_in_sample)?")
-    matches = filter(None, map(pattern.fullmatch, results.metrics))
+    targets = dict.fromkeys(match[1] for match in map(pattern.fullmatch, results.metrics) if match)
     rows, notes = [], set()
-    for target in dict.fromkeys(match[1] for match in matches):
+    for target, condition in itertools.product(targets, results.run.conditions):
         aim, _, percent = target.partition("_")
-        for condition in results.run.conditions:
-            metric = f"{prefix}{kind}_{{}}_for_{target}".format
-            notes |= results.notes(condition, metric("recall"))
-            in_sample = (
-                number(results.mean(condition, f"{metric(part)}_in_sample"), 1)
-                for part in ("recall", "false_rate")
-            )
-            rows.append(
-                [
-                    f"{percent}% {aim}",
-                    condition,
-                    number(results.mean(condition, metric("threshold")), 3),
-                    _figure(results, condition, metric("recall")),
-                    _figure(results, condition, metric("false_rate")),
-                    number(results.mean(condition, metric("false_rate_with_none")), 1),
-                    number(results.mean(condition, metric("false_per_hour")), 1),
-                    number(results.mean(condition, metric("delay_s"))),
-                    " / ".join(in_sample),
-                ]
-            )
-    header = ["Aim", "Condition", "Threshold", "Recall", "False rate", "With none"]
-    header += ["False an hour", "Delay (s)", "In-sample recall / false"]
+        metric = f"{prefix}{kind}_{{}}_for_{target}".format
+        mean = functools.partial(results.mean, condition)
+        notes |= results.notes(condition, metric("recall"))
+        in_sample = (mean(f"{metric(part)}_in_sample") for part in ("recall", "false_rate"))
+        row = [f"{percent}% {aim}", condition, number(mean(metric("threshold")), 3)]
+        row += [_figure(results, condition, metric(part)) for part in ("recall", "false_rate")]
+        row += [number(mean(metric(part)), 1) for part in plain.values()]
+        row += [number(mean(metric("delay_s"))), " / ".join(number(v, 1) for v in in_sample)]
+        rows.append(row)
+    header = ["Aim", "Condition", "Threshold", "Recall", "False rate", *plain]
+    header += ["Delay (s)", "In-sample recall / false"]
     caption = sentences(
         "Thresholds were fitted on the calibration split and applied unchanged.",
         "None could be fitted where a line is empty." * any(row[2] == MISSING for row in rows),
         "That split is among the rows scored here, so all of these points are in-sample."
         * ("in_sample" in notes),
-        "The thresholds were fitted on rows seen in training." * ("seen_in_training" in notes),
+        "They were fitted on rows seen in training." * ("seen_in_training" in notes),
         "In-sample points are fitted on the scored rows and confirm nothing.",
         "With none: windows that end in no change count as competing.",
         caption,
@@ -83,31 +86,46 @@ def _operating_points(results: Results, prefix: str, kind: str, name: str, capti
 
 
 def _curve_summary(results: Results, prefix: str, kind: str, name: str, caption: str) -> Table:
-    def row(label: str, condition: str, baseline: str = "") -> list[str]:
-        metrics = [f"{prefix}{baseline}false_{kind}_at_{recall}" for recall in (50, 80)]
-        return [
-            label,
-            *(_figure(results, condition, metric) for metric in metrics),
-            *(number(results.mean(condition, f"{metric}_with_none"), 1) for metric in metrics),
-            MISSING if baseline else number(results.mean(condition, f"{prefix}{kind}_brier"), 3),
-        ]
-
     first = results.run.conditions[0]
-    rows = [row(condition, condition) for condition in results.run.conditions]
-    rows += [row(f"baseline: {text}", first, f"baseline_{key}_") for key, text in BASELINES.items()]
+    own = [f"{prefix}false_{kind}_at_{recall}" for recall in RECALLS]
+    baselines = {
+        text: [f"{prefix}baseline_{key}_false_{kind}_at_{recall}" for recall in RECALLS]
+        for key, text in BASELINES.items()
+    }
+    best = min(baselines, key=lambda text: results.mean(first, baselines[text][0]))
+    rows = []
+    for condition in results.run.conditions:
+        ours, theirs = (results.estimate(condition, m[0]) for m in (own, baselines[best]))
+        row = [condition, *(_figure(results, condition, metric) for metric in own)]
+        row += [with_interval(ours - theirs if ours and theirs else None, 1, "+")]
+        row += [number(results.mean(condition, f"{metric}_with_none"), 1) for metric in own]
+        rows.append([*row, number(results.mean(condition, f"{prefix}{kind}_brier"), 3)])
+    for text, metrics in baselines.items():
+        mark = " (in-sample)" * ("in_sample" in results.notes(first, metrics[0]))
+        row = [f"baseline: {text}{mark}", *(_figure(results, first, metric) for metric in metrics)]
+        rows.append(row + [MISSING] * (len(rows[0]) - len(row)))
+    header = ["Condition", *(f"At {recall}" for recall in RECALLS)]
+    header += [f"At {RECALLS[0]}, minus the best baseline"]
+    header += [*(f"At {recall}, with none" for recall in RECALLS), "Brier"]
+    caption = sentences(
+        "In percent, with 95% intervals. Lower is better.", _context(results, prefix, kind), caption
+    )
+    return Table(f"{name}: false rate at a given recall", header, rows, caption)
+
+
+def _context(results: Results, prefix: str, kind: str) -> str:
+    """What the labels alone decide."""
+    mean = functools.partial(results.mean, results.run.conditions[0])
     counts = (
-        f"{number(results.mean(first, f'{prefix}{kind}_windows_{outcome}'), 0)} {text}"
+        f"{number(mean(f'{prefix}{kind}_windows_{outcome}'), 0)} {text}"
         for outcome, text in OUTCOMES.items()
     )
-    uncovered = number(results.mean(first, "uncovered_starts"), 1)
-    prior = number(results.mean(first, f"{prefix}{kind}_brier_prior"), 3)
-    caption = sentences(
-        "The false rate in percent at 50% and 80% recall, with 95% intervals. Lower is better.",
-        f"Of the windows, {', '.join(counts)}.",
-        f"No window covers {uncovered}% of the wearer's starts."
-        * (kind == "entry" and not prefix and uncovered != MISSING),
-        f"A constant forecast has a Brier score of {prior}." * (prior != MISSING),
-        caption,
+    uncovered = number(mean("uncovered_starts"), 1) if (prefix, kind) == ("", "entry") else MISSING
+    prior = number(mean(f"{prefix}{kind}_brier_prior"), 3)
+    return sentences(
+        f"Of the windows, {series(counts)}.",
+        "False rates are undefined without both events and competing changes."
+        * (not mean(f"{prefix}{kind}_windows_event") * mean(f"{prefix}{kind}_windows_competing")),
+        f"No window covers {uncovered}% of the wearer's starts." * (uncovered != MISSING),
+        f"A window's age alone gives a Brier score of {prior}." * (prior != MISSING),
     )
-    header = ["Condition", "At 50", "At 80", "At 50, with none", "At 80, with none", "Brier"]
-    return Table(f"{name}: false rate at a given recall", header, rows, caption)

@@ -16,8 +16,8 @@ Passage = tuple[float, float]  # start and end in seconds
 
 
 def transcript(recording: Recording, start_s: float, end_s: float) -> list[tuple[str, str]]:
-    """Speaker and text for each run of one person's words."""
-    words = [w for w in recording.words if w.end_ms > start_s * 1000 and w.start_ms < end_s * 1000]
+    """Speaker and text for each run of one person's words, among those that end in the passage."""
+    words = [w for w in recording.words if start_s * 1000 < w.end_ms <= end_s * 1000]
     turns = groupby(sorted(words, key=lambda word: word.start_ms), lambda word: word.speaker)
     return [(speaker, " ".join(word.text for word in turn)) for speaker, turn in turns]
 

@@ -55,16 +55,23 @@ def write_report(path: Path, runs: Sequence[Run], split: str | None = None) -> l
     named = _named(runs)
     parts: list[Part] = []
     shown: list[Entrant] = []
+    scored: dict[str, Results] = {}
     for name, run in named.items():
         if run.recipe["task"] != "forecast" or not scored_lines(run):
             parts.append(_plain_part(name, run))
             continue
         for mode in Results(run, split).modes:
-            results = Results(run, split, mode)
-            parts.append(_forecast_part(f"{name}, {mode} view" if mode else name, results))
-            shown += entrants(results, f"{name}: ")
-    if len({entrant.results.run.path for entrant in shown}) > 1:
-        blocks: list[Block] = [dense.side_by_side(shown), dense.horizon_figure(shown, "")]
+            title = f"{name}, {mode} view" if mode else name
+            scored[title] = results = Results(run, split, mode)
+            parts.append(_forecast_part(title, results))
+            shown += entrants(results, f"{name}/{mode}/" if mode else f"{name}/")
+    if len({results.run.path for results in scored.values()}) > 1:
+        marked = {part: caveats.marks(results) for part, results in scored.items()}
+        caption = sentences(*(f"{part}: {said}" for part, said in marked.items() if said))
+        blocks: list[Block] = [
+            dense.side_by_side(shown, caption),
+            dense.horizon_figure(shown, caption),
+        ]
         parts.insert(0, Part("All runs", "", {"Results": blocks}))
     if suffix == ".html":
         write_page(path, "report.html", title=", ".join(named), parts=parts)

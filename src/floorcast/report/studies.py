@@ -12,6 +12,15 @@ from floorcast.report.wording import MISSING, number, sentences, with_interval
 
 RESIDUAL_STUDIES = ("base", "base-train", "stage-one", "stage-two")
 SCREEN_STUDIES = ("oracle-screen", "visible-speakers")
+TITLES = {
+    "base": "The given base",
+    "base-train": "The trained base",
+    "stage-one": "Stage one: a residual on the frozen base",
+    "stage-two": "Stage two: selective fine-tuning",
+    "oracle-screen": "The oracle screen",
+    "visible-speakers": "Visible speakers",
+    "track-controls": "The track controls",
+}
 GENERAL_COLUMNS = (
     Column("0.2-s mAP", "map", "0.2"),
     Column("Mean mAP", "map"),
@@ -55,16 +64,19 @@ def _own_table(results: Results, checkpoint: str) -> Table:
         comparable = reported.split == results.split
         source = f"Reported figures are the study's, on {reported.source}, and unverified"
         source += "." if comparable else f"; yours are on {results.split}, so they do not compare."
+        if residual and not any(name.startswith("egospeak-") for name in results.run.features):
+            source += " They are for EgoSpeak's released features, which this run does not read."
         for name, theirs in reported.figures.items():
             after = next((at for at, row in enumerate(rows) if row[0] == name), len(rows))
             rows.insert(after + 1, [f"{name}, reported", *(number(value, 3) for value in theirs)])
         if results.study == "base" and comparable:
             pairs = zip(values[shown[0].name], reported.figures["frozen"], strict=True)
             rows.append(["difference", *(number(ours - theirs, 3, "+") for ours, theirs in pairs)])
-    title = "Last checkpoints" if checkpoint == "last" else "Results"
-    if checkpoint == "kept" and results.label(shown[-1].condition, "last"):
-        title = "Results, best checkpoints"
-    caption = sentences(UNITS, stamp(results), unequal_among(shown), absent, source)
+    title = TITLES.get(results.study, "Dense scores and false rates")
+    if results.label(shown[-1].condition, "last"):
+        title += ", last checkpoints" if checkpoint == "last" else ", best checkpoints"
+    classes = "The three class APs are at 0.2 s." * (results.study in SCREEN_STUDIES)
+    caption = sentences(UNITS, classes, stamp(results), unequal_among(shown), absent, source)
     header = ["Condition", *(column.heading for column in columns)]
     table = Table(title, header, rows, caption, folded=checkpoint == "last")
     return table.transposed("Metric") if residual else table

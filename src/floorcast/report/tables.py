@@ -44,18 +44,19 @@ class Table:
         return "\n".join([f"**{title}**", "", *lines, "", caption]).rstrip() + "\n"
 
     def latex(self) -> str:
-        """It needs the booktabs package."""
+        """It needs the booktabs and graphicx packages."""
         header, *rows = (
             " & ".join(cells) + r" \\" for cells in self._cells(_cell, r"\textbf{{{}}}")
         )
         columns = ("l" * self.text_columns).ljust(len(self.header), "r")
         lines = [
-            r"\begin{table}",
+            r"\begin{table}[htbp]",
             r"\centering\small",
             rf"\caption{{{latex_text(f'{self.title}. {self.caption}')}}}",
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{{columns}}}",
             *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
-            r"\end{tabular}",
+            r"\end{tabular}}",
             r"\end{table}",
         ]
         return "\n".join(lines) + "\n"

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from floorcast.metrics.bootstrap import Estimate
+from floorcast.report.budgets import unequal_pairs
 from floorcast.report.results import Results
 from floorcast.report.wording import MISSING, metric_name, sentences, series, with_interval
 
@@ -115,7 +116,8 @@ def _recipe_comparisons(results: Results) -> Verdict:
             f"{name} has a mean mAP of {with_interval(results.estimate(name))}."
             for name in results.run.conditions
         ]
-        return Verdict(False, "This run compares no conditions, so no gain is claimed.", figures)
+        conclusion = "This run compares no conditions, so no gain is claimed."
+        return Verdict(False, sentences(conclusion, _synthetic(results)), figures)
     contests = [Contest(*pair) for pair in results.comparisons]
     won = [f"{c.first} over {c.second}" for c in contests if beats(results, *c)]
     if not won:
@@ -156,14 +158,16 @@ def _judge(
         "One seed is a screen, not a finding." if len(results.run.seeds) == 1 else "",
     )
     supported = not obstacles and all(beats(results, *contest) for contest in needed)
-    synthetic = "synthetic" in results.notes(results.run.conditions[0])
-    conclusion = sentences(
-        claim if supported else no_claim,
-        obstacles,
-        "The data is synthetic: this checks the pipeline and is not evidence." if synthetic else "",
-    )
+    conclusion = sentences(claim if supported else no_claim, obstacles, _synthetic(results))
     held = [contest for contest in (*needed, *beside) if present >= set(contest[:2])]
-    return Verdict(supported, conclusion, [_finding(results, contest) for contest in held])
+    evidence = [_finding(results, contest) for contest in held]
+    unequal = unequal_pairs(results, [contest[:2] for contest in held])
+    return Verdict(supported, conclusion, [*evidence, unequal] if unequal else evidence)
+
+
+def _synthetic(results: Results) -> str:
+    synthetic = "synthetic" in results.notes(results.run.conditions[0])
+    return "The data is synthetic: this checks the pipeline and is not evidence." * synthetic
 
 
 def _finding(results: Results, contest: Contest) -> str:

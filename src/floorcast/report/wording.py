@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterable
 
+import numpy as np
+
 from floorcast.metrics.bootstrap import Estimate
 
 MISSING = "\N{EN DASH}"
@@ -21,10 +23,20 @@ def number(value: float, decimals: int = 2, sign: str = "") -> str:
 
 
 def with_interval(estimate: Estimate | None, decimals: int = 2, sign: str = "") -> str:
-    if estimate is None or not math.isfinite(estimate.value):
+    if estimate is None:
         return MISSING
-    bounds = (estimate.value, estimate.low, estimate.high)
+    return _bracketed((estimate.value, estimate.low, estimate.high), decimals, sign)
+
+
+def rate(estimate: Estimate) -> str:
+    """A percentage, whose widened interval may reach past what is possible."""
+    return _bracketed(np.clip([estimate.value, estimate.low, estimate.high], 0, 100), 1)
+
+
+def _bracketed(bounds: Iterable[float], decimals: int, sign: str = "") -> str:
     value, low, high = (number(bound, decimals, sign) for bound in bounds)
+    if value == MISSING:
+        return value
     return f"{value} [no interval]" if MISSING in (low, high) else f"{value} [{low}, {high}]"
 
 
