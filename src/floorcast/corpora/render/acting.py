@@ -1,8 +1,9 @@
 """Cut a person's takes so that they speak at given frames, and so that the cuts tell nothing.
 
 Speech is footage played forward with its own sound. Silence is quiet footage played back and
-forth, never a still. Its shots are as long as the person's spoken ones, and the choice of take
-ignores speech, so neither a cut nor a change of clothes says who is speaking.
+forth, never a still. Its shots are as long as the person's spoken ones, every cut jolts the head
+alike, and the choice of take ignores speech. So neither the time of a cut, nor its size, nor a
+change of clothes says who is speaking.
 """
 
 from collections.abc import Sequence
@@ -15,6 +16,7 @@ from floorcast.corpora.render.takes import Take
 from floorcast.corpora.render.timing import runs
 
 KEEP_TAKE = 0.8  # at a cut
+JOLT = 0.011  # how far each shot is moved, as a share of the picture's height
 _FADE = np.linspace(0, 1, 80, dtype=np.float32)
 
 
@@ -27,6 +29,12 @@ class Performance:
     cut: np.ndarray  # a shot starts here
     take: np.ndarray
     frame: np.ndarray  # within that take
+    shift: np.ndarray  # [frames, 2]
+
+    def picture(self, footage: np.ndarray, frame: int) -> np.ndarray:
+        """`footage` is the pictures of that frame's take."""
+        pixels = np.rint(self.shift[frame] * footage.shape[1]).astype(int)
+        return np.roll(footage[self.frame[frame]], pixels, axis=(0, 1))
 
     def sound(self, frames: range) -> np.ndarray:
         sound = np.zeros((len(frames), FRAME_SAMPLES), np.float32)
@@ -65,4 +73,6 @@ def perform(takes: Sequence[Take], speaking: np.ndarray, rng: np.random.Generato
             turn = len(quiet) - 1
             phase = (rng.integers(2 * turn) + np.arange(past - first)) % (2 * turn)
             frame[first:past] = quiet.start + np.abs(phase - turn)
-    return Performance(takes, speaking, cut, take, frame)
+    turns = np.cumsum(rng.uniform(0.5, 1.5, len(starts)) * np.pi)[np.cumsum(cut) - 1]
+    shift = JOLT * np.stack([np.cos(turns), np.sin(turns)], axis=1)
+    return Performance(takes, speaking, cut, take, frame, shift)

@@ -72,7 +72,7 @@ class Film:
             mirror, tones = self._looks[guest]
             pictures = performance.takes[key[1]].pictures(int(self.camera.heights[guest]))
             self._footage[key] = tones[pictures[:, :, ::mirror]]
-        return self._footage[key][performance.frame[frame]]
+        return performance.picture(self._footage[key], frame)
 
     def frames(self, frames: range) -> Iterator[np.ndarray]:
         camera, banner = self.camera, self.banner.shape[1]
