@@ -14,6 +14,7 @@ from floorcast.report.results import Results
 from floorcast.report.tables import Table
 from floorcast.store.ledger import declare_look, looks, open_test
 from floorcast.timeline.rows import Word
+from floorcast.timeline.windows import find_windows
 from tests.report.runs import MARKUP, make_run, make_store
 
 STAGE_ONE = {"frozen": 1, "fused": 2, "control": 1.1}
@@ -131,6 +132,30 @@ def test_each_mode_is_reported_apart(markdown, tmp_path):
     pair = markdown(run).partition("# run, pair view")[2]
     assert row(pair, "model")[1] == f"{Results(run, mode='pair').mean('model'):.3f}"
     assert Results(run, mode="pair").mean("model") != Results(run).mean("model")
+
+
+def test_opportunity_results_are_marked_provisional(store, markdown, tmp_path):
+    talk = store.recording("talk1")
+    starts = find_windows(talk.labels(talk.views[0]), "entry").start
+    lines = [f"talk1,{(start + 1) / 5},ENTRY,yes,model,tiny\n" for start in starts]
+    (tmp_path / "a.csv").write_text("recording,time_s,kind,label,source,author\n" + "".join(lines))
+    scoring = {"resamples": 100, "annotations": str(tmp_path / "a.csv")}
+    run = make_run(tmp_path / "run", store, {"model": 1}, scoring=scoring, seeds=[0])
+    table = markdown(run).partition("Entry at opportunities (provisional): false rate")[2]
+    value = Results(run).mean("model", "opportunity_false_entry_at_80")
+    assert row(table, "model")[1].startswith(f"{value:.1f} ")
+    assert "have not passed an audit" in table
+
+
+def test_one_hot_targets_have_no_yield_section(markdown, tmp_path):
+    def one_hot(made):
+        classes = made.labels(made.views[0]).classes
+        return dataclasses.replace(made, speech=None, words=[], arrays={"classes": classes})
+
+    store = make_store(tmp_path / "store", change=one_hot, select=1)
+    text = markdown(make_run(tmp_path / "run", store, {"model": 1}, seeds=[0]))
+    assert "There are no yield scores" in text
+    assert ("**Entry:" in text, "**Yield:" in text) == (True, False)
 
 
 def test_a_run_away_from_its_store_is_still_reported(markdown, tmp_path):

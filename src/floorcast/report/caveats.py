@@ -59,6 +59,8 @@ def forecast_caveats(results: Results) -> list[str]:
         )
     if results.split == "select" and any(results.label(name, "last") for name in run.conditions):
         said.append("The select split both picks each best checkpoint and is reported.")
+    if mask := run.recipe["scoring"].get("mask"):
+        said.append(f"The mask {mask} narrows the causal-valid timeline.")
     said += [STAGE_TWO] if results.study == "stage-two" else []
     said += [SPANS] if results.study == "visible-speakers" else []
     if any(name.startswith("egospeak-") for name in run.features):

@@ -64,7 +64,8 @@ def event_figure(results: Results, kind: str) -> Figure:
         ]
     by_rule = [name for name, data in plots.items() if data["source"] == "horizons"]
     caption = sentences(
-        f"Seed {results.run.seeds[0]}. Any dots on a false-rate curve are thresholds fitted on other rows.",
+        f"Seed {results.run.seeds[0]}.",
+        "Any dots on a false-rate curve are thresholds fitted on other rows.",
         "Incidence is Aalen-Johansen's, with 95% bands; it describes the data, not a model.",
         f"With no event head, a rule on the ten horizons gives the scores of {series(by_rule)}."
         if by_rule

@@ -1,6 +1,7 @@
 """The figures that the two studies reported on EasyCom. floorcast has not verified them."""
 
 import math
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from floorcast.report.results import Results, earlier_run
@@ -16,7 +17,7 @@ class Column(NamedTuple):
 class Reported(NamedTuple):
     split: str
     source: str
-    figures: dict[str, tuple[float, ...]]  # by condition, one for each of the study's columns
+    figures: Mapping[str, tuple[float, ...]]  # by condition, one for each of the study's columns
 
 
 RESIDUAL_COLUMNS = (

@@ -18,7 +18,7 @@ METRIC_NAMES = {
 }
 
 
-def number(value: float, decimals: int = 2, sign: str = "") -> str:
+def number(value: float | np.floating, decimals: int = 2, sign: str = "") -> str:
     return f"{value:{sign}z,.{decimals}f}" if math.isfinite(value) else MISSING
 
 
