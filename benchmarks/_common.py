@@ -1,6 +1,8 @@
 """Where benchmarks find data and keep prepared inputs, and how they time."""
 
 import os
+import subprocess
+import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -41,3 +43,22 @@ def cpu_seconds(work: Callable[[], object], repeats: int = 1) -> float:
         work()
         times.append(time.process_time() - start)
     return min(times)
+
+
+class Cost(NamedTuple):
+    wall_s: float
+    cpu_s: float
+    peak_mb: float
+
+
+def measure_command(*arguments: object) -> Cost:
+    """Run `floorcast` in a new process. A small go-between keeps this one's memory out of the peak."""
+    go_between = (
+        "import resource, subprocess, sys, time; start = time.perf_counter();"
+        "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
+        "used = resource.getrusage(resource.RUSAGE_CHILDREN);"
+        "print(time.perf_counter() - start, used.ru_utime + used.ru_stime, used.ru_maxrss / 1000)"
+    )
+    command = [sys.executable, "-m", "floorcast", *map(str, arguments)]
+    figures = subprocess.check_output([sys.executable, "-c", go_between, *command], text=True)
+    return Cost(*map(float, figures.split()))

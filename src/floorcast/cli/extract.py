@@ -22,7 +22,7 @@ def command(
     jobs: int,
     ray: str | None,
 ) -> None:
-    """Compute frozen features, such as logmel, wav2vec2, resnet, omni or text.
+    """Compute frozen features, such as logmel, wav2vec2, resnet, omni, omni-import or text.
 
     It resumes after a kill. With several features, set one's option as FEATURE.KEY=VALUE.
     """
@@ -36,5 +36,5 @@ def command(
     own = {kind: given.pop(kind) for kind in features if isinstance(given.get(kind), dict)}
     for kind in features:
         options = given | own.get(kind, {})
-        feature = extract(store, kind, options, name=name, workers=Workers(jobs, ray, device))
-        click.echo(f"{name or kind}: {feature.key}")
+        stored = extract(store, kind, options, name=name, workers=Workers(jobs, ray, device))
+        click.echo(f"{store}: {stored} is ready")

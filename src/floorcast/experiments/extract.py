@@ -11,7 +11,7 @@ from tqdm import tqdm
 from floorcast.experiments.jobs import Workers
 from floorcast.features._base import BaseExtractor
 from floorcast.formats.files import PARTIAL, remove
-from floorcast.settings import import_kind
+from floorcast.settings import Settings, import_kind
 from floorcast.store.arrays import Arrays
 from floorcast.store.locks import sole_writer
 from floorcast.store.store import Feature, Store
@@ -24,18 +24,20 @@ def extract(
     *,
     name: str | None = None,
     workers: Workers | None = None,
-) -> Feature:
-    """Store the feature under `name`, or its kind. It fits nothing, so it reads `test` too."""
-    store, name, workers = Store(store_path, sealed=False), name or kind, workers or Workers()
+) -> str:
+    """Store the feature, and return its name. This fits nothing, so it reads `test` too."""
+    store, workers = Store(store_path, sealed=False), workers or Workers()
     recipe = (kind, json.dumps(options or {}, default=str), workers.device)
     try:
         extractor = _extractor(*recipe)
+        name = name or extractor.stored_as or kind
         feature = Feature(
             kind=kind,
             options=extractor.options.model_dump(mode="json"),
             identity=extractor.identity(store),
             origin=extractor.origin,
             oracle=extractor.oracle,
+            given=_unhashed(extractor.options),
         )
         with sole_writer(store.feature_home(name)):
             for draft in store.feature_home(name).glob(f"*/{PARTIAL}*"):
@@ -50,7 +52,13 @@ def extract(
             store.set_feature(name, feature)
     finally:
         _extractor.cache_clear()
-    return feature
+    return name
+
+
+def _unhashed(options: Settings) -> dict[str, Any]:
+    hashed = options.model_dump()
+    given = {name: getattr(options, name) for name in options.model_fields_set - set(hashed)}
+    return {k: str(v.resolve()) if isinstance(v, Path) else v for k, v in sorted(given.items())}
 
 
 @functools.lru_cache(maxsize=1)

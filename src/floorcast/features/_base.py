@@ -22,6 +22,7 @@ class BaseExtractor:
 
     # Every option is hashed into the feature's key, except those with `Field(exclude=True)`.
     Options: ClassVar[type[Settings]] = Settings
+    stored_as: ClassVar[str | None] = None  # its name in a store, if that is not its kind
     hears: Hearing = "nothing"
     sees = False
     oracle = False

@@ -36,7 +36,7 @@ class Picture:
         if pixels.ndim != 3 or pixels.shape[2] != 3 or pixels.dtype != np.uint8:
             raise FloorcastError("a frame must be RGB bytes of shape [height, width, 3]")
         check_picture(pixels.shape[1], pixels.shape[0], "frame")
-        return cls(av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels), format="rgb24"))
+        return cls(av.VideoFrame.from_ndarray(pixels.copy(), format="rgb24"))
 
     @property
     def size(self) -> tuple[int, int]:

@@ -12,6 +12,12 @@ MODES = ("pair", "group")
 Wearer = int | str | Sequence[int | str] | None
 
 
+def check_mode(mode: str) -> str:
+    if mode not in MODES:
+        raise FloorcastError(f"the mode is pair or group, not {mode}")
+    return mode
+
+
 def default_mode(parties: int) -> str:
     return "group" if parties > 2 else "pair"
 

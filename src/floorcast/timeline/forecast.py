@@ -38,9 +38,10 @@ class Forecast:
     @classmethod
     def join(cls, parts: Sequence["Forecast"]) -> "Forecast":
         """The rows of `parts`, in order."""
-        filled = [part.arrays() for part in parts if len(part)]
-        if not filled:
-            return NO_ROWS
+        parts = [part for part in parts if len(part)]
+        if len(parts) < 2:
+            return parts[0] if parts else NO_ROWS
+        filled = [part.arrays() for part in parts]
         return cls.from_arrays(
             {name: np.concatenate([part[name] for part in filled]) for name in filled[0]}
         )

@@ -1,6 +1,6 @@
 """What an evidence branch is."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, ClassVar
 
 import torch
@@ -35,6 +35,10 @@ class BranchOptions(Settings):
     def read(self, source: Source) -> Arrays:
         """The [T, ...] arrays for one view. Anything that can be indexed by rows will do."""
         return {name: source[name] for name in self.inputs if not name.startswith("base.")}
+
+    def figures(self, sources: Iterable[Source]) -> dict[str, float]:
+        """What a report should say of these inputs, such as how much a control changed them."""
+        return {}
 
 
 class BaseBranch(torch.nn.Module):

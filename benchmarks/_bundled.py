@@ -1,0 +1,56 @@
+"""The bundled model's forecasts for annotated conversations, and the figures that are compared."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from benchmarks._common import Size, ami_store
+from floorcast.corpora.recording import Recording, View
+from floorcast.formats.files import file_digest
+from floorcast.metrics.baselines import Persistence
+from floorcast.metrics.evaluate import evaluate
+from floorcast.runtime.conversation import Conversation
+from floorcast.runtime.manifest import BUNDLED, FORECASTER
+from floorcast.runtime.model import Model
+from floorcast.store.ledger import open_test
+from floorcast.store.store import Store
+from floorcast.timeline.forecast import Forecast
+from floorcast.timeline.rows import Labels
+
+HEADLINE = {
+    "mean_map": ("map", "mean"),
+    "onset_ap": ("onset_ap", "mean"),
+    "offset_ap": ("offset_ap", "mean"),
+    **{
+        name: (name, "")
+        for kind in ("entry", "yield")
+        for name in (f"false_{kind}_at_50", f"false_{kind}_at_80")
+    },
+}
+
+
+def ami_test_store(benchmark: str) -> Store:
+    """The store unsealed, which its ledger records as a look."""
+    return open_test(ami_store(), f"benchmarks {benchmark}", file_digest(BUNDLED / FORECASTER))
+
+
+def views_of(recordings: Iterable[Recording], mode: str) -> list[tuple[Recording, View]]:
+    return [(r, view) for r in recordings for view in r.views if view.mode == mode]
+
+
+def forecast_view(model: Model, recording: Recording, view: View, words: bool = True) -> Forecast:
+    spoken = recording.words if words else []
+    path, wearer = Path(recording.name), set(view.wearer)
+    return model.predict(
+        Conversation(path, wearer, view.mode, spoken, recording.rows, spans=recording.speech)
+    )
+
+
+def headline(labels: Sequence[Labels], forecasts: Sequence[Forecast]) -> dict[str, float]:
+    values = evaluate(labels, forecasts)
+    return {name: round(values[key], 2) for name, key in HEADLINE.items()}
+
+
+def ami_persistence(mode: str, size: Size) -> Persistence:
+    store = ami_store()
+    meetings = map(store.recording, store.names("train")[:: 10 if size.quick else 1])
+    return Persistence.fit(recording.labels(view) for recording, view in views_of(meetings, mode))

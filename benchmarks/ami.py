@@ -1,0 +1,36 @@
+"""The bundled forecaster on AMI's annotations, beside persistence and a plain two-layer GRU."""
+
+from typing import Any
+
+import floorcast
+from benchmarks._bundled import ami_persistence, ami_test_store, forecast_view, headline, views_of
+from benchmarks._common import Size, ami_store
+
+# Mean mAP at least, then false entry and false yield at 50% recall at most. All but the first
+# are the figures of the plain GRU on `select`.
+TARGETS = {
+    ("group", True): (71.5, 10.5, 31.0),
+    ("group", False): (69.6, 13.0, 39.0),
+    ("pair", True): (70.8, 12.5, 30.6),
+    ("pair", False): (69.7, 15.5, 34.7),
+}
+
+
+def main(size: Size) -> dict[str, Any]:
+    store, split = (ami_test_store("ami"), "test") if size.test else (ami_store(), "select")
+    meetings = [store.recording(name) for name in store.names(split)[: 2 if size.quick else None]]
+    model, figures, met = floorcast.load(), {}, True
+    for (mode, words), (least_map, most_entry, most_yield) in TARGETS.items():
+        views = views_of(meetings, mode)
+        labels = [recording.labels(view) for recording, view in views]
+        own = headline(labels, [forecast_view(model, *view, words) for view in views])
+        figures[mode + ("_with_words" if words else "")] = own
+        met &= own["mean_map"] >= least_map
+        met &= own["false_entry_at_50"] <= most_entry and own["false_yield_at_50"] <= most_yield
+        if not words:
+            table = ami_persistence(mode, size)
+            baseline = headline(
+                labels, [table.forecast(view.wearer, view.others) for view in labels]
+            )
+            figures[f"{mode}_persistence"] = {k: v for k, v in baseline.items() if "false" not in k}
+    return {"split": split, **figures, "target_met": met}

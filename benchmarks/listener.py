@@ -1,0 +1,53 @@
+"""Who speaks now, per row, beside Silero VAD: on real meetings, real headsets, and unseen noise."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import roc_auc_score
+
+import floorcast
+from benchmarks._common import Size, data
+from benchmarks._held_out import is_held_out_noise
+from benchmarks._peers import Silero
+from floorcast.corpora.scenes.voices import load_mono
+from floorcast.formats.tables import read_table
+from floorcast.formats.transcripts import read_rttm
+from floorcast.frontend.activity import activity_ticks
+from floorcast.frontend.media_rows import load_sound
+from floorcast.frontend.resample import RATE
+
+
+def main(size: Size) -> dict[str, Any]:
+    model, silero = floorcast.load(), Silero()
+    figures = {}
+    for name, wearer, sides in [("mixed", "none", [1]), ("headsets", "ch0", [0, 1])]:
+        columns = []
+        for path in sorted(data(f"recordings/{name}").glob("*.flac")):
+            now = model.predict(path, wearer).now[:-1]  # the last cutoff is the clip's very end
+            truth = activity_ticks(read_rttm(path.with_suffix(".rttm")), [wearer], len(now))[:, -1]
+            for side, channel in zip(sides, load_sound(path), strict=True):
+                columns.append([truth[:, side], now[:, side], silero.rows(channel)[: len(now)]])
+        speech, own, peer = np.concatenate(columns, axis=1)
+        figures[f"{name}_auc"] = roc_auc_score(speech, own)
+        figures[f"{name}_silero_auc"] = roc_auc_score(speech, peer)
+
+    table = read_table(data("noise/index.csv"), ["file", "start_s", "clip"])
+    sounds = {file: load_mono(data("noise") / file) for file in set(table.text("file"))}
+    clips = [
+        sounds[file][int(start * RATE) :][: 5 * RATE]
+        for file, start, clip in zip(
+            table.text("file"), table.numbers("start_s"), table.text("clip"), strict=True
+        )
+        if is_held_out_noise(clip)
+    ]
+    figures["noise_false_percent"] = 100 * np.mean(
+        [model.stream().push(c).now[:, 1] > 0.5 for c in clips]
+    )
+    figures["noise_silero_false_percent"] = 100 * np.mean([silero.rows(c) > 0.5 for c in clips])
+    met = (
+        figures["mixed_auc"] >= figures["mixed_silero_auc"] - 0.015
+        and figures["headsets_auc"] > figures["headsets_silero_auc"]
+        and figures["noise_false_percent"] <= 2
+    )
+    rounded = {name: round(float(value), 4) for name, value in figures.items()}
+    return {**rounded, "noise_clips": len(clips), "target_met": met}

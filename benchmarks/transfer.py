@@ -1,0 +1,40 @@
+"""The bundled model on conversation of kinds that it never trained on."""
+
+from typing import Any
+
+import floorcast
+from benchmarks._bundled import ami_persistence, forecast_view, headline, views_of
+from benchmarks._common import Size, data
+from benchmarks._peers import Silero
+from floorcast.corpora.readers import folder
+from floorcast.formats.transcripts import read_rttm
+from floorcast.frontend.activity import activity_ticks
+from floorcast.frontend.media_rows import load_sound
+from floorcast.timeline.rows import Labels
+
+
+def main(size: Size) -> dict[str, Any]:
+    model = floorcast.load()
+    views = views_of(folder.prepare(data("chime6"), folder.Options()).recordings, "group")
+    labels = [recording.labels(view) for recording, view in views]
+    group = ami_persistence("group", size)
+    chime = headline(labels, [forecast_view(model, *view) for view in views])
+    chime_baseline = headline(labels, [group.forecast(v.wearer, v.others) for v in labels])
+
+    pair, silero = ami_persistence("pair", size), Silero()
+    labels, own, peer = [], [], []
+    for path in sorted(data("recordings/calls").glob("*.flac")):
+        heard = [silero.rows(channel) > 0.5 for channel in load_sound(path)]
+        for wearer in (0, 1):
+            own.append(model.predict(path, wearer))
+            rows = len(own[-1])
+            peer.append(pair.forecast(heard[wearer][:rows], heard[1 - wearer][:rows]))
+            ticks = activity_ticks(read_rttm(path.with_suffix(".rttm")), [f"ch{wearer}"], rows)
+            labels.append(Labels.unbroken(*ticks[:, -1].T))
+    return {
+        "chime6": chime,
+        "chime6_persistence_mean_map": chime_baseline["mean_map"],
+        "calls_mean_map": headline(labels, own)["mean_map"],
+        "calls_silero_persistence_mean_map": headline(labels, peer)["mean_map"],
+        "target_met": chime["mean_map"] >= 70.6,
+    }

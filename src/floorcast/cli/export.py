@@ -1,0 +1,21 @@
+from pathlib import Path
+
+import click
+
+from floorcast.cli import _options
+
+
+@click.command("export")
+@click.argument("run", type=_options.PATH)
+@_options.output("The new model folder.")
+@click.option("--condition", help="Which condition, if the run has several.")
+@click.option("--seed", type=int, help="Which seed [default: the first].")
+@click.option("--listener", type=_options.PATH, help="A listener's run [default: the bundled one].")
+def command(
+    run: Path, output: Path, condition: str | None, seed: int | None, listener: Path | None
+) -> None:
+    """Write a run's model as ONNX, checked against PyTorch."""
+    from floorcast.experiments.export import export
+
+    export(run, output, condition, seed, listener)
+    click.echo(output)

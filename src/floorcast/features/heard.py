@@ -1,0 +1,61 @@
+"""Activity with a listener's real errors, for a forecaster to train on.
+
+`ticks` is [T, views, 10, 2] in 255ths: what the listener heard wherever a scene was rendered for
+that view, and the annotations elsewhere.
+"""
+
+import functools
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from floorcast.corpora.recording import Recording
+from floorcast.features._base import BaseExtractor
+from floorcast.features.scenes import LEVELS_PER_BEL, SCENE_ROWS
+from floorcast.formats.files import file_digest
+from floorcast.frontend.activity import activity_ticks
+from floorcast.models.checkpoints import load_checkpoint
+from floorcast.models.devices import choose_device
+from floorcast.models.listener import Listener, ListenerOptions, listen_to_scenes
+from floorcast.settings import Settings, merge
+from floorcast.store.arrays import Arrays
+from floorcast.store.runs import Run
+from floorcast.store.store import Store
+
+
+class Options(Settings):
+    listener: Path = Field(exclude=True)  # a run of the `listener` recipe
+
+
+class Extractor(BaseExtractor):
+    Options = Options
+
+    def __init__(self, options: Options, device: str | None = None) -> None:
+        super().__init__(options, device)
+        self.run, self.device = Run(options.listener), choose_device(device)
+        self.job = self.run.jobs[0]
+
+    @functools.cached_property
+    def listener(self) -> Listener:
+        settings = merge(self.run.recipe, self.run.recipe["conditions"][self.job.condition])
+        listener = Listener(ListenerOptions.parse(settings.get("model", {}), self.run.path))
+        listener.load_state_dict(load_checkpoint(self.run.checkpoint(self.job)))
+        return listener.to(self.device).eval()
+
+    def identity(self, store: Store) -> dict[str, Any]:
+        scenes = [feature.key for feature in self.run.features.values()]
+        return {"listener": file_digest(self.run.checkpoint(self.job)), "scenes": scenes}
+
+    def extract(self, store: Store, recording: Recording) -> Iterator[Arrays]:
+        ((name, feature),) = self.run.features.items()
+        scenes, rows = store.arrays(name, recording.name, feature), recording.rows
+        spoken = [activity_ticks(recording.speech or [], v.wearer, rows) for v in recording.views]
+        ticks = np.stack(spoken, axis=1) * np.uint8(255)
+        for index, view in enumerate(scenes["view"].T):
+            mel = scenes["mel"][:, index] / np.float32(LEVELS_PER_BEL)
+            heard = listen_to_scenes(self.listener, mel, SCENE_ROWS)
+            ticks[view >= 0, view[view >= 0]] = np.rint(255 * heard[view >= 0])
+        yield {"ticks": ticks}

@@ -1,0 +1,168 @@
+"""The listener: from two channels of log-mel, who speaks at each tick and how complete they sound.
+
+One network hears each channel with the other as its partner. It aligns the partner in time and
+compares the two, which is how it tells a speaker from cross-talk and echo.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import nn
+
+from floorcast.frontend.logmel import BANDS
+from floorcast.models.branches._base import Tensors
+from floorcast.settings import Settings
+from floorcast.timeline.rows import TICKS
+
+LAGS = 19  # the partner's sound is looked for up to 360 ms late
+PAST = LAGS + 1  # frames kept; the oldest lag needs two before it
+FINE_BANDS = 40  # those narrow enough to show harmonics
+LAG_MEMORY_TICKS = 300
+
+
+class ListenerOptions(Settings):
+    channels: tuple[int, int, int] = (24, 48, 48)
+    width: int = 160
+    ending_width: int = 96
+
+
+class Heard(NamedTuple):
+    speech: torch.Tensor  # [B, 2, rows, 10] logits
+    ending: torch.Tensor  # [B, 2, rows, 2] logits of a phrase's `final` and `taught`
+    state: Tensors
+
+
+class PartnerAlignment(nn.Module):
+    """Finds the lag at which the partner looks most like this channel, over the last seconds."""
+
+    signature: torch.Tensor
+    by_lag: torch.Tensor
+    by_frame: torch.Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        identity = torch.eye(BANDS)
+        near = (torch.arange(BANDS)[:, None] - torch.arange(BANDS)).abs() <= 3
+        fine = (identity - near / near.sum(0))[:, :FINE_BANDS]
+        self.register_buffer("signature", 2 * fine, persistent=False)
+        # A row's ten ticks are compared with one window of frames; these pick each tick's lags.
+        window = TICKS + LAGS - 1
+        tick, lag = torch.meshgrid(torch.arange(TICKS), torch.arange(LAGS), indexing="ij")
+        by_lag = (tick * window + tick + LAGS - 1 - lag).flatten()
+        by_frame = torch.full((TICKS * window,), TICKS * LAGS)
+        by_frame[by_lag] = torch.arange(TICKS * LAGS)
+        self.register_buffer("by_lag", by_lag, persistent=False)
+        self.register_buffer("by_frame", by_frame, persistent=False)
+        self.sharpness = nn.Parameter(torch.tensor([3.0, 0.3]))
+
+    def forward(
+        self, own: torch.Tensor, partner: torch.Tensor, memory: torch.Tensor
+    ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+        """Frames are [N, PAST + T, 64]. Gives the aligned partner, [N, T, 4] cues and the memory."""
+        count, window = own.shape[0], TICKS + LAGS - 1
+        mine = self._signature(own[:, PAST - 2 :]).reshape(count, -1, TICKS, BANDS + FINE_BANDS)
+        rows = torch.arange(mine.shape[1], device=own.device)
+        frames = rows[:, None] * TICKS + torch.arange(window, device=own.device)
+        likeness = mine @ self._signature(partner)[:, frames].transpose(2, 3)
+        likeness = likeness.flatten(2)[:, :, self.by_lag].reshape(count, -1, LAGS)
+        age = torch.ones_like(likeness[:1, :, :1]).cumsum(1)
+        growth = (age / LAG_MEMORY_TICKS).exp()
+        lasting = (memory[:, None] + (likeness * growth).cumsum(1) / LAG_MEMORY_TICKS) / growth
+        weights = (20 * (self.sharpness[0] * lasting + self.sharpness[1] * likeness)).softmax(-1)
+        by_row = nn.functional.pad(weights.reshape(count, -1, TICKS * LAGS), (0, 1))
+        aligned = by_row[:, :, self.by_frame].reshape(count, -1, TICKS, window)
+        aligned = aligned @ partner[:, frames + 2]
+        cues = [
+            3 * (weights * likeness).sum(-1),
+            3 * likeness.amax(-1),
+            10 * lasting.amax(-1),
+            weights[..., 0],
+        ]
+        return aligned.flatten(1, 2), torch.stack(cues, -1), lasting[:, -1]
+
+    def _signature(self, mel: torch.Tensor) -> torch.Tensor:
+        """Harmonics and change, which survive a room and a loudspeaker better than the spectrum."""
+        parts = torch.cat([mel[:, 2:] @ self.signature, mel[:, 2:] - mel[:, :-2]], dim=-1)
+        return parts / (parts.square().sum(-1, keepdim=True) + 1).sqrt()
+
+
+class Listener(nn.Module):
+    def __init__(self, options: ListenerOptions) -> None:
+        super().__init__()
+        first, second, third = options.channels
+        width, ending_width = options.width, options.ending_width
+        self.align = PartnerAlignment()
+        self.spectrum = nn.Sequential(
+            *_across_bands(6, first, 5),
+            *_across_bands(first, second, 5),
+            *_across_bands(second, third, 3),
+        )
+        self.embed = nn.Sequential(
+            nn.Linear(third * BANDS // 8 + 7, width), nn.LayerNorm(width), nn.ReLU()
+        )
+        self.recurrent = nn.GRU(width, width, batch_first=True)
+        self.speech = nn.Linear(2 * width, 1)
+        self.ending_embed = nn.Sequential(nn.Linear(2 * width, 24), nn.ReLU(), nn.Dropout(0.1))
+        self.ending_recurrent = nn.GRU(24 * TICKS, ending_width, batch_first=True)
+        self.ending = nn.Sequential(nn.Dropout(0.1), nn.Linear(ending_width, 2))
+        self.state_shapes = {
+            "past": (2, PAST, BANDS),
+            "lags": (2, LAGS),
+            "speech": (2, width),
+            "ending": (2, ending_width),
+        }
+
+    def forward(
+        self, mel: torch.Tensor, state: Tensors | None = None, alone: torch.Tensor | None = None
+    ) -> Heard:
+        """`mel` is [B, 2, rows, 10, 64], in bels above silence; at most a minute at a time.
+
+        In training, `alone` is [B]: hear each channel as if the other were silent.
+        """
+        batch = mel.shape[0]
+        state = state or {k: mel.new_zeros(batch, *shape) for k, shape in self.state_shapes.items()}
+        frames = torch.cat([state["past"], mel.flatten(2, 3)], dim=2)
+        partner = torch.cat([frames[:, 1:], frames[:, :1]], dim=1)
+        if alone is not None:
+            partner = partner * (1 - alone)[:, None, None, None]
+        own, partner = frames.flatten(0, 1), partner.flatten(0, 1)
+        aligned, cues, lags = self.align(own, partner, state["lags"].flatten(0, 1))
+        now, beside = own[:, PAST:], partner[:, PAST:]
+        levels = [frame.mean(-1, keepdim=True) for frame in (now, beside, aligned)]
+        planes = [
+            now - levels[0],
+            now / 3 - 1,
+            now - own[:, PAST - 1 : -1],
+            now - own[:, PAST - 3 : -3],
+            (now - aligned) / 2,
+            (now - beside) / 2,
+        ]
+        spectrum = self.spectrum(torch.stack(planes, dim=1)).transpose(1, 2).flatten(2)
+        embedded = self.embed(torch.cat([spectrum, cues, torch.cat(levels, -1) / 2 - 1], dim=-1))
+        remembered, speech_state = self.recurrent(embedded, state["speech"].flatten(0, 1)[None])
+        both = torch.cat([embedded, remembered], dim=-1)
+        by_row = self.ending_embed(both).reshape(2 * batch, -1, 24 * TICKS)
+        ending, ending_state = self.ending_recurrent(by_row, state["ending"].flatten(0, 1)[None])
+        after = {"lags": lags, "speech": speech_state, "ending": ending_state}
+        after = {k: v.reshape(batch, *self.state_shapes[k]) for k, v in after.items()}
+        return Heard(
+            self.speech(both).reshape(batch, 2, -1, TICKS),
+            self.ending(ending).reshape(batch, 2, -1, 2),
+            {"past": frames[:, :, -PAST:]} | after,
+        )
+
+
+def _across_bands(inputs: int, outputs: int, kernel: int) -> list[nn.Module]:
+    convolution = nn.Conv2d(inputs, outputs, (1, kernel), (1, 2), (0, kernel // 2), bias=False)
+    return [convolution, nn.BatchNorm2d(outputs), nn.ReLU()]
+
+
+@torch.no_grad()
+def listen_to_scenes(listener: Listener, mel: np.ndarray, scene_rows: int) -> np.ndarray:
+    """[T, 2, 10, 64] of consecutive scenes, each heard afresh, to [T, 10, 2] probabilities."""
+    padded = np.pad(mel.astype(np.float32), [(0, -len(mel) % scene_rows), (0, 0), (0, 0), (0, 0)])
+    scenes = torch.as_tensor(padded).unflatten(0, (-1, scene_rows)).transpose(1, 2)
+    device = next(listener.parameters()).device
+    speech = torch.cat([listener(part.to(device)).speech for part in scenes.split(16)])
+    return speech.sigmoid().permute(0, 2, 3, 1).flatten(0, 1)[: len(mel)].cpu().numpy()

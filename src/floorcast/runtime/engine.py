@@ -1,0 +1,180 @@
+"""Rows in, forecasts out: the one path that files, streams and batches of streams all take."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from floorcast.errors import FloorcastError, missing_extra
+from floorcast.formats.media import Picture
+from floorcast.frontend.logmel import OVERLAP, log_mel
+from floorcast.frontend.media_rows import HeardWord, MediaRows
+from floorcast.frontend.memory import STATE_SHAPE, remember
+from floorcast.frontend.words import WORDS_PER_ROW, word_ids
+from floorcast.runtime.graph import Arrays, Graph
+from floorcast.runtime.manifest import FORECASTER, LISTENER, Stage, read_manifest
+from floorcast.settings import import_kind
+from floorcast.timeline.forecast import Forecast
+from floorcast.timeline.rows import cutoffs_s
+
+SIDES = ("wearer", "others")
+
+
+@dataclass
+class Rows:
+    """One stream's next rows."""
+
+    count: int
+    sound: np.ndarray | None  # [channels, 3200 * count]; wearer and others, for a listener
+    known: np.ndarray | None = None  # [count, 10, 2] activity that is given; NaN where it is not
+    words: Sequence[HeardWord] = ()  # the speaker is one of SIDES
+    pictures: Sequence[Picture | None] = ()
+
+
+@dataclass
+class State:
+    """All that one stream remembers."""
+
+    group: bool
+    forecaster: Arrays
+    listener: Arrays
+    stages: dict[str, Any]
+    row: int = 0  # since this state began
+    first_row: int = 0  # where it began on the stream's clock
+    outside: float | None = None  # another detector's logit that the present pause ends a turn
+    history: Arrays = field(default_factory=dict)
+    memory: np.ndarray = field(default_factory=lambda: np.zeros(STATE_SHAPE))
+    before: np.ndarray = field(default_factory=lambda: np.zeros((2, OVERLAP), np.float32))
+
+
+def _sigmoid(logits: np.ndarray) -> np.ndarray:
+    return 0.5 + 0.5 * np.tanh(logits / 2)
+
+
+class Engine:
+    def __init__(self, folder: Path, threads: int) -> None:
+        self.manifest = read_manifest(folder)
+        self.forecaster = Graph(folder / FORECASTER, threads)
+        reads_activity = any(name.startswith("activity.") for name in self.forecaster.inputs)
+        self.listener = Graph(folder / LISTENER, threads) if reads_activity else None
+        self.stages = {name: _build(stage, folder) for name, stage in self.manifest.stages.items()}
+        self.sees = any(stage.sees for stage in self.stages.values())
+        self.needs_media = self.sees or any(s.hears != "nothing" for s in self.stages.values())
+
+    def new_state(self, mode: str, first_row: int = 0) -> State:
+        return State(
+            mode == "group",
+            self.forecaster.new_state(),
+            self.listener.new_state() if self.listener else {},
+            {name: stage.new_state() for name, stage in self.stages.items()},
+            first_row=first_row,
+        )
+
+    def advance(self, states: Sequence[State], batch: Sequence[Rows]) -> list[Forecast]:
+        """Every member of the batch has the same number of rows."""
+        size, count = len(batch), batch[0].count
+        inputs, extras = self._extract(states, batch)
+        inputs["mode.group"] = np.array([[[state.group]] * count for state in states], np.float32)
+        inputs["words.ids"] = np.zeros((size, count, 2, WORDS_PER_ROW), np.int64)
+        for index, (state, rows) in enumerate(zip(states, batch, strict=True)):
+            if rows.words:
+                words = ((w.row - state.row, SIDES.index(w.speaker), w.text) for w in rows.words)
+                inputs["words.ids"][index] = word_ids(words, count)
+        now, evidence = np.full((size, count, 2), np.nan, np.float32), np.float32(0)
+        if self.listener:
+            ticks, ending = self._listen(self.listener, states, batch)
+            inputs["activity.ticks"], now = ticks, ticks[:, :, -1].copy()
+            inputs["activity.memory"], memory = remember(
+                ticks, np.array([s.memory for s in states])
+            )
+            for state, after in zip(states, memory, strict=True):
+                state.memory[:] = after
+            if ending is not None:
+                extras["complete"] = _sigmoid(ending.sum(axis=-1) / 2)
+                evidence = self._ending_evidence(states, ending, now)
+        outputs = self.forecaster.step(inputs, [state.forecaster for state in states])
+        enter: Any = [None] * size
+        yield_: Any = enter
+        if "events" in outputs:
+            enter = _sigmoid(outputs["events"][..., 0] + evidence)
+            yield_ = _sigmoid(outputs["events"][..., 1])
+        forecasts = []
+        for index, state in enumerate(states):
+            time_s = cutoffs_s(count, state.first_row + state.row)
+            own = {name: array[index] for name, array in extras.items()}
+            probs = outputs["probs"][index]
+            forecasts.append(Forecast(time_s, now[index], probs, enter[index], yield_[index], own))
+            state.row += count
+        return forecasts
+
+    def _listen(
+        self, listener: Graph, states: Sequence[State], batch: Sequence[Rows]
+    ) -> tuple[np.ndarray, np.ndarray | None]:
+        sounds = [rows.sound for rows in batch if rows.sound is not None]
+        if not sounds:
+            return np.array([rows.known for rows in batch], np.float32), None
+        mel = log_mel(np.concatenate(sounds), np.concatenate([state.before for state in states]))
+        mel = mel.reshape(len(batch), 2, *mel.shape[1:]).swapaxes(1, 2)
+        heard = listener.step({"mel": mel}, [state.listener for state in states])
+        for state, rows, sound, ticks in zip(states, batch, sounds, heard["ticks"], strict=True):
+            state.before[:] = sound[:, -OVERLAP:]
+            if rows.known is not None:
+                np.copyto(ticks, rows.known, where=~np.isnan(rows.known))
+        return heard["ticks"], heard["ending"]
+
+    def _ending_evidence(
+        self, states: Sequence[State], ending: np.ndarray, now: np.ndarray
+    ) -> np.ndarray:
+        weights = self.manifest.ending
+        evidence = weights.final * ending[..., 0] + weights.taught * ending[..., 1]
+        for index, state in enumerate(states):
+            if state.outside is not None:  # it holds until someone speaks
+                same_pause = np.cumsum(now[index].max(axis=1) > 0.5) == 0
+                evidence[index] += weights.outside * state.outside * same_pause
+                state.outside = state.outside if same_pause[-1] else None
+        return evidence
+
+    def _extract(self, states: Sequence[State], batch: Sequence[Rows]) -> tuple[Arrays, Arrays]:
+        """The stages' arrays as the forecaster's inputs, and those that a forecast shows."""
+        inputs = {"valid": np.ones((len(batch), batch[0].count), bool)}
+        extras = {}
+        for name, stage in self.stages.items():
+            steps = [
+                stage.step(_media(state, rows), state.stages[name])
+                for state, rows in zip(states, batch, strict=True)
+            ]
+            arrays = {key: np.array([step[key] for step in steps]) for key in steps[0]}
+            inputs |= {f"{name}.{key}": array for key, array in arrays.items()}
+            extras |= {f"{name}.{key}": arrays[key] for key in stage.shown}
+            if name in self.manifest.optional:
+                inputs["valid"] &= arrays.get("valid", True)
+        for name, rows in self.manifest.history.items():
+            members = zip(states, inputs[name], strict=True)
+            inputs[name] = np.array([_with_history(s, name, array, rows) for s, array in members])
+        return inputs, extras
+
+
+def _media(state: State, rows: Rows) -> MediaRows:
+    sound = np.empty((0, rows.count * 3200), np.float32) if rows.sound is None else rows.sound
+    return MediaRows(state.row, sound, rows.pictures, rows.words)
+
+
+def _with_history(state: State, name: str, array: np.ndarray, rows: int) -> np.ndarray:
+    earlier = state.history.get(name, np.zeros((rows - 1, *array.shape[1:]), array.dtype))
+    joined = np.concatenate([earlier, array])
+    state.history[name] = joined[len(array) :].copy()
+    return joined[np.arange(len(array))[:, None] + np.arange(rows)]
+
+
+def _build(stage: Stage, folder: Path) -> Any:
+    options = {
+        key: value.replace("{folder}", str(folder)) if isinstance(value, str) else value
+        for key, value in stage.options.items()
+    }
+    try:
+        extractor = import_kind("floorcast.features", stage.kind).Extractor
+        return extractor(extractor.Options.parse(options, folder))
+    except ModuleNotFoundError as error:
+        raise FloorcastError(f"{folder}: {missing_extra(error)}") from None

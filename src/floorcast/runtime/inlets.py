@@ -1,0 +1,103 @@
+"""What a stream is given, checked and held until its row is complete. Every buffer is bounded."""
+
+import collections
+from collections.abc import Iterable
+
+import numpy as np
+
+from floorcast.errors import FloorcastError
+from floorcast.formats.media import Picture
+from floorcast.frontend.media_rows import PICTURES_PER_ROW, picture_slot
+
+Sound = np.ndarray | bytes | bytearray | memoryview | list[float]
+Frames = np.ndarray | Iterable[tuple[float, np.ndarray | Picture]]
+
+MAX_WEARER_QUEUE_S = 300
+MAX_FRAMES_AHEAD = 400
+LOUDEST = 64.0  # float sound may pass full scale, but not by this much
+_INT16 = np.float32(1 / 32768)
+
+
+def as_samples(
+    sound: Sound, channels: int, odd_bytes: bytes, what: str
+) -> tuple[np.ndarray, bytes]:
+    """[channels, N] float32, and the bytes of a sample that is not whole yet. NaN is silence."""
+    if isinstance(sound, bytes | bytearray | memoryview):
+        data = odd_bytes + bytes(sound)
+        whole = len(data) // (2 * channels) * channels
+        return (np.frombuffer(data, "<i2", whole) * _INT16).reshape(-1, channels).T, data[
+            2 * whole :
+        ]
+    samples = np.asarray(sound)
+    if samples.shape[1:] != (channels,) and not (samples.ndim == 1 and channels == 1):
+        raise FloorcastError(
+            f"{what} has the shape {samples.shape}; expected [samples] or [samples, {channels}]"
+        )
+    samples = samples.reshape(-1, channels).T
+    if samples.dtype == np.int16:
+        return samples * _INT16, b""
+    if samples.dtype.kind != "f":
+        raise FloorcastError(f"{what} holds {samples.dtype}; expected floats, int16 or bytes")
+    if samples.size and not np.abs(samples).max() <= LOUDEST:
+        samples = np.nan_to_num(samples, posinf=0, neginf=0)
+        if np.abs(samples).max() > LOUDEST:
+            raise FloorcastError(f"{what} is far outside -1 to 1; scale floats, or give int16")
+    return samples.astype(np.float32, copy=False), b""
+
+
+class WearerQueue:
+    """The wearer's sound, which may come early and then plays out on the stream's clock."""
+
+    def __init__(self) -> None:
+        self._chunks: collections.deque[np.ndarray] = collections.deque()
+        self.samples = 0
+
+    def put(self, samples: np.ndarray) -> None:
+        """Takes the array as its own."""
+        if samples.size:
+            self._chunks.append(samples)
+            self.samples += samples.shape[1]
+
+    def take(self, count: int) -> np.ndarray:
+        """[1, count]; silence where the queue runs dry."""
+        taken, filled = np.zeros((1, count), np.float32), 0
+        while filled < count and self._chunks:
+            chunk = self._chunks.popleft()
+            used = min(count - filled, chunk.shape[1])
+            taken[:, filled : filled + used] = chunk[:, :used]
+            filled += used
+            if used < chunk.shape[1]:
+                self._chunks.appendleft(chunk[:, used:])
+        self.samples -= filled
+        return taken
+
+
+class PictureQueue:
+    """Frames by 50-ms slot. A slot with no new frame shows the one before."""
+
+    def __init__(self) -> None:
+        self._by_slot: dict[int, Picture] = {}
+        self._newest: Picture | None = None
+
+    def check(self, frames: Frames, now_s: float, end_s: float) -> dict[int, Picture]:
+        stamped = [(now_s, frames)] if isinstance(frames, np.ndarray) else frames
+        slots = {
+            picture_slot(time_s): (frame if isinstance(frame, Picture) else Picture.from_rgb(frame))
+            for time_s, frame in stamped
+        }
+        if sum(slot > picture_slot(end_s) for slot in self._by_slot | slots) > MAX_FRAMES_AHEAD:
+            raise FloorcastError(f"over {MAX_FRAMES_AHEAD} frames are ahead of the sound")
+        return slots
+
+    def put(self, slots: dict[int, Picture]) -> None:
+        self._by_slot |= slots
+
+    def take(self, first_row: int, rows: int) -> list[Picture | None]:
+        first = first_row * PICTURES_PER_ROW
+        for late in sorted(slot for slot in self._by_slot if slot < first):
+            self._newest = self._by_slot.pop(late)
+        pictures = []
+        for slot in range(first, first + rows * PICTURES_PER_ROW):
+            self._newest = self._by_slot.pop(slot, self._newest)
+            pictures.append(self._newest)
+        return pictures

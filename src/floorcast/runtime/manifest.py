@@ -1,0 +1,38 @@
+"""A model folder: model.json, forecaster.onnx, and listener.onnx if it reads activity."""
+
+from pathlib import Path
+from typing import Any
+
+from floorcast.formats.files import read_versioned
+from floorcast.settings import Settings
+
+FORMAT_VERSION = 1
+INDEX, FORECASTER, LISTENER = "model.json", "forecaster.onnx", "listener.onnx"
+BUNDLED = Path(__file__).with_name("bundled")
+
+
+class Stage(Settings):
+    kind: str  # a module of `floorcast.features`
+    options: dict[str, Any]
+
+
+class EndingWeights(Settings):
+    """How what was heard of a turn's end enters the logit of `enter`."""
+
+    final: float = 0.0
+    taught: float = 0.0
+    outside: float = 0.0
+
+
+class Manifest(Settings):
+    format_version: int = FORMAT_VERSION
+    stages: dict[str, Stage] = {}  # by feature name
+    history: dict[str, int] = {}  # inputs that are given as their last n rows
+    optional: list[str] = []  # features whose invalid rows leave the base's forecast
+    ending: EndingWeights = EndingWeights()
+    thresholds: dict[str, Any] = {}  # fitted on the calibration split
+    source: dict[str, Any] = {}
+
+
+def read_manifest(folder: Path) -> Manifest:
+    return Manifest.parse(read_versioned(folder / INDEX, "model", FORMAT_VERSION), folder / INDEX)

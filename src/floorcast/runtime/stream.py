@@ -1,0 +1,213 @@
+"""A live conversation: push sound as it comes, and get each row as its cutoff passes."""
+
+import collections
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from floorcast.errors import FloorcastError
+from floorcast.formats.media import Picture
+from floorcast.frontend.activity import check_mode
+from floorcast.frontend.media_rows import HeardWord
+from floorcast.frontend.resample import RowResampler
+from floorcast.limits import check_duration, check_sound
+from floorcast.runtime.engine import SIDES, Engine, Rows
+from floorcast.runtime.inlets import (
+    MAX_WEARER_QUEUE_S,
+    Frames,
+    PictureQueue,
+    Sound,
+    WearerQueue,
+    as_samples,
+)
+from floorcast.timeline.forecast import Forecast
+from floorcast.timeline.rows import TICK_MS, TICKS, first_row_at
+
+BLOCK_S = 10  # a longer push is worked through in pieces
+BATCH_ROWS = 32  # more at once would not fit the processor's cache
+FORGET_AFTER_S = 30
+MAX_WAITING_WORDS = 1000
+
+
+class _Push(NamedTuple):
+    """One push's arguments, checked."""
+
+    others: np.ndarray
+    wearer: np.ndarray | None
+    flag: bool | None
+    pictures: dict[int, Picture]
+    odd_bytes: tuple[bytes, bytes]
+
+
+class Stream:
+    """Made by `Model.stream`. Use one stream from one thread at a time.
+
+    `others` is the clock: time is the number of its samples. While `muted` is true, they count as
+    silence.
+    """
+
+    def __init__(
+        self, engine: Engine, sample_rate: int, wearer_rate: int | None, mode: str, channels: int
+    ) -> None:
+        self.sample_rate, self.wearer_rate = int(sample_rate), int(wearer_rate or sample_rate)
+        check_sound(self.sample_rate, channels, "stream")
+        check_sound(self.wearer_rate, 1, "wearer_rate")
+        self.mode, self.channels, self.muted = check_mode(mode), channels, False
+        self._engine = engine
+        self.reset()
+
+    def reset(self) -> None:
+        """Start a new conversation, at time 0."""
+        self._start_at(0)
+
+    def _start_at(self, row: int) -> None:
+        self._state = self._engine.new_state(self.mode, row)
+        self._others, self._wearer = RowResampler(self.sample_rate), RowResampler(self.wearer_rate)
+        self._queue, self._pictures = WearerQueue(), PictureQueue()
+        self._flags: list[float] = []  # for each tick of the rows not yet complete
+        self._words: collections.deque[HeardWord] = collections.deque(maxlen=MAX_WAITING_WORDS)
+        self._odd_bytes = (b"", b"")
+
+    @property
+    def time_s(self) -> float:
+        return self._state.first_row / 5 + self._others.samples / self.sample_rate
+
+    @property
+    def wearer_queued_s(self) -> float:
+        """How much of the wearer's sound has yet to play."""
+        return self._queue.samples / self.wearer_rate
+
+    def push(
+        self,
+        others: Sound = b"",
+        wearer: Sound | bool | None = None,
+        frames: Frames | None = None,
+    ) -> Forecast:
+        """The rows that this sound completes, often none. A push that raises changes nothing.
+
+        Sound is floats, int16, or bytes of little-endian int16. `wearer` is sound, which plays
+        after any that still waits, or a flag: whether the wearer speaks during this chunk.
+        `frames` is one RGB image taken now, or (time_s, image) pairs.
+        """
+        pieces = self._accept(self._check(others, wearer, frames))
+        return Forecast.join([self._engine.advance([self._state], [rows])[0] for rows in pieces])
+
+    def push_words(self, text: str, *, wearer: bool = False, time_s: float | None = None) -> None:
+        """New words from a recogniser. They are known from now, or from a later `time_s`."""
+        row = first_row_at(round((time_s or 0) * 1000)) - self._state.first_row
+        self._words.append(HeardWord(max(row, self._state.row), SIDES[not wearer], text))
+
+    def push_turn_score(self, complete: float) -> None:
+        """Another detector's probability that others' turn is over. It holds until someone speaks."""
+        if not 0 <= complete <= 1:
+            raise FloorcastError(f"a turn score is a probability, not {complete}")
+        bounded = min(max(complete, 0.02), 0.98)
+        self._state.outside = math.log(bounded / (1 - bounded))
+
+    def clear_wearer(self) -> None:
+        """Drop the wearer's sound that has not played yet, as when the agent is cut off."""
+        self._queue, self._odd_bytes = WearerQueue(), (self._odd_bytes[0], b"")
+
+    def skip(self, seconds: float, wearer: bool | None = None) -> Forecast:
+        """Let time pass with no sound from others, as in a gap or behind a mute.
+
+        After 30 s the conversation is forgotten, and only the last 30 s give rows.
+        """
+        if not seconds >= 0:
+            raise FloorcastError(f"cannot skip {seconds} s")
+        check_duration(seconds, "skip")
+        if seconds > FORGET_AFTER_S + 1:
+            end_s = self.time_s + seconds
+            self._start_at(int((end_s - FORGET_AFTER_S) * 5))
+            seconds = end_s - self.time_s
+        silence = np.zeros((round(seconds * self.sample_rate), self.channels), np.float32)
+        return self.push(silence, wearer)
+
+    def _check(self, others: Sound, wearer: Sound | bool | None, frames: Frames | None) -> _Push:
+        others_odd, wearer_odd = self._odd_bytes
+        samples, others_odd = as_samples(others, self.channels, others_odd, "others")
+        seconds = samples.shape[1] / self.sample_rate
+        own, flag, pictures = None, None, {}
+        if wearer is not None and not self._engine.listener:
+            raise FloorcastError("this model finds the wearer itself; push all sound as `others`")
+        if isinstance(wearer, bool | np.bool_):
+            flag = bool(wearer)
+        elif wearer is not None:
+            own, wearer_odd = as_samples(wearer, 1, wearer_odd, "wearer")
+            if (
+                self.wearer_queued_s + own.shape[1] / self.wearer_rate
+                > seconds + MAX_WEARER_QUEUE_S
+            ):
+                raise FloorcastError(f"the wearer's sound is over {MAX_WEARER_QUEUE_S} s early")
+        if frames is not None and self._engine.sees:
+            pictures = self._pictures.check(frames, self.time_s, self.time_s + seconds)
+        return _Push(samples, own, flag, pictures, (others_odd, wearer_odd))
+
+    def _accept(self, push: _Push) -> Iterator[Rows]:
+        """Each piece must go through the engine before the next is drawn."""
+        self._odd_bytes = push.odd_bytes
+        if push.wearer is not None:
+            self._queue.put(push.wearer.copy())
+        self._pictures.put(push.pictures)
+        block = self.sample_rate * BLOCK_S
+        for start in range(0, push.others.shape[1], block):
+            if rows := self._rows(push.others[:, start : start + block], push.flag):
+                yield rows
+
+    def _rows(self, others: np.ndarray, flag: bool | None) -> Rows | None:
+        listening, first_row = self._engine.listener is not None, self._others.rows
+        if listening and self.channels > 1:
+            others = others.mean(axis=0, keepdims=True)
+        sound = self._others.push(others * 0 if self.muted else others)
+        count, known = self._others.rows - first_row, None
+        if listening:
+            rate, elapsed = self.wearer_rate, self._others.samples
+            due = max(elapsed * rate // self.sample_rate, -(-self._others.rows * rate // 5))
+            own = self._wearer.push(self._queue.take(due - self._wearer.samples))
+            ticks = elapsed * (1000 // TICK_MS) // self.sample_rate - first_row * TICKS
+            self._flags += [math.nan if flag is None else flag] * (ticks - len(self._flags))
+            if count:
+                sound = np.concatenate([own, sound])
+                known = np.full((count, TICKS, 2), np.nan, np.float32)
+                known[..., 0].flat = self._flags[: count * TICKS]
+                del self._flags[: count * TICKS]
+        if not count:
+            return None
+        words = sorted((w for w in self._words if w.row < self._others.rows), key=lambda w: w.row)
+        for word in words:
+            self._words.remove(word)
+        clock_row = self._state.first_row + first_row
+        pictures = self._pictures.take(clock_row, count) if self._engine.sees else []
+        return Rows(count, sound, known, words, pictures)
+
+
+def push_together(
+    engine: Engine,
+    streams: Sequence[Stream],
+    others: Sequence[Sound],
+    wearer: Sequence[Sound | bool | None],
+) -> list[Forecast]:
+    if not len(streams) == len(others) == len(wearer):
+        raise FloorcastError("give one chunk for each stream")
+    if len(set(streams)) < len(streams) or any(s._engine is not engine for s in streams):
+        raise FloorcastError("a batch takes this model's streams, each once")
+    parts: list[list[Forecast]] = [[] for _ in streams]
+    pushes = []
+    for index, (stream, *chunks) in enumerate(zip(streams, others, wearer, strict=True)):
+        try:
+            pushes.append(stream._check(*chunks, None))  # type: ignore[call-arg, arg-type]
+        except FloorcastError as error:
+            raise FloorcastError(f"stream {index}: {error}") from None
+    for first in range(0, len(streams), BATCH_ROWS):
+        members = range(first, min(first + BATCH_ROWS, len(streams)))
+        pending = {index: streams[index]._accept(pushes[index]) for index in members}
+        while ready := {i: rows for i, source in pending.items() if (rows := next(source, None))}:
+            for count in {rows.count for rows in ready.values()}:
+                same = [index for index, rows in ready.items() if rows.count == count]
+                states = [streams[index]._state for index in same]
+                forecasts = engine.advance(states, [ready[index] for index in same])
+                for index, forecast in zip(same, forecasts, strict=True):
+                    parts[index].append(forecast)
+    return [Forecast.join(own) for own in parts]
