@@ -1,5 +1,6 @@
 """Short passages of a stored recording, to hear and read in a page."""
 
+import contextlib
 import io
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -8,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from floorcast.corpora.recording import Recording
+from floorcast.errors import FloorcastError
 from floorcast.formats.media import probe, read_sound
 from floorcast.report.embedding import base64_chunks, encode_sound
 from floorcast.timeline.rows import ROW_S
@@ -23,7 +25,7 @@ def transcript(recording: Recording, start_s: float, end_s: float) -> list[tuple
 
 
 def sound_excerpts(recording: Recording, passages: Sequence[Passage]) -> list[str | None]:
-    """A data address for each passage, or None where there is no sound or its file has gone."""
+    """A data address for each passage, or None where there is no sound."""
     pieces: list[list[np.ndarray]] = [[] for _ in passages]
     rates: dict[int, int] = {}
     for clip in recording.clips:
@@ -33,7 +35,10 @@ def sound_excerpts(recording: Recording, passages: Sequence[Passage]) -> list[st
             for index, (start_s, end_s) in enumerate(passages)
             if start_s < first_s + length_s and end_s > first_s
         }
-        if within and clip.sound and Path(clip.sound).is_file():
+        if not (within and clip.sound):
+            continue
+        # Media stay outside the store. If they have gone or broken since, the page still stands.
+        with contextlib.suppress(FloorcastError, FileNotFoundError):
             rate = probe(Path(clip.sound)).rate
             for index, piece in _cut(Path(clip.sound), rate, within):
                 if rates.setdefault(index, rate) == rate:
