@@ -52,7 +52,7 @@ class Cost(NamedTuple):
 
 
 def measure_command(*arguments: object) -> Cost:
-    """Run `floorcast` in a new process. A small go-between keeps this one's memory out of the peak."""
+    """Run `floorcast`. A small go-between keeps this process's memory out of the peak."""
     go_between = (
         "import resource, subprocess, sys, time; start = time.perf_counter();"
         "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"

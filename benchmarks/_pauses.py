@@ -26,7 +26,7 @@ class Pause(NamedTuple):
 
 
 def calls() -> Iterator[tuple[np.ndarray, np.ndarray, list[Pause]]]:
-    """Each call from both sides: the speaker's sound, the other party's, and the speaker's pauses."""
+    """Each call from both sides: the speaker's sound, the other's, and the speaker's pauses."""
     silero = Silero()
     for path in sorted(data("recordings/calls").glob("*.flac")):
         sound = load_sound(path)

@@ -6,6 +6,7 @@ SPOKEN comes from `bundle.speak_ami`. Prompts and music come from Debian's packa
 asterisk-core-sounds-{en,es,fr,it,ru}-wav and asterisk-moh-opsound-wav.
 """
 
+import itertools
 import shutil
 import sys
 from pathlib import Path
@@ -51,7 +52,7 @@ def main(data: Path, spoken: Path, out: Path) -> None:
         clips = [load_mono(files[i]) for i in np.random.default_rng(0).permutation(len(files))]
         clips = clips[: np.searchsorted(np.cumsum(list(map(len, clips))), minutes * 60 * RATE)]
         bounds = _pack(out / f"voices/prompts-{language}.opus", clips, 12_000)
-        for start, end in zip(bounds, bounds[1:], strict=False):
+        for start, end in itertools.pairwise(bounds):
             lines.append((f"prompts-{language}.opus", start, end, "unknown"))
     write_table(out / "voices/index.csv", ["file", "start_s", "end_s", "ending"], lines)
 

@@ -23,7 +23,8 @@ SCRIPT = [
     (
         AGENT,
         0.4,
-        "Certainly. On Friday we have a table by the window at six, or one on the terrace at eight.",
+        "Certainly. On Friday we have a table by the window at six, "
+        "or one on the terrace at eight.",
     ),
     (CALLER, -2.4, "Okay."),
     (CALLER, 2.4, "Well,"),

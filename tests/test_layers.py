@@ -44,7 +44,7 @@ def test_plain_packages_import_without_the_train_extra():
     ]
     code = (
         "import importlib, sys\n"
-        "sys.modules.update(dict.fromkeys(['torch', 'scipy', 'transformers', 'cv2', 'PIL']))\n"
+        "sys.modules.update(dict.fromkeys(['torch', 'scipy', 'transformers', 'PIL']))\n"
         f"print(len([importlib.import_module(name) for name in {modules}]))\n"
     )
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)

@@ -11,10 +11,12 @@ from floorcast.store.store import Store
 from floorcast.timeline.rows import Span, Word
 from tests.factories import conversation
 
-WORDS = """<?xml version="1.0" encoding="ISO-8859-1"?><nite:root xmlns:nite="http://nite.sourceforge.net/">
+WORDS = """<?xml version="1.0" encoding="ISO-8859-1"?>
+<nite:root xmlns:nite="http://nite.sourceforge.net/">
 <w starttime="1.0" endtime="1.4">Right</w><w starttime="1.4" endtime="1.4" punc="true">.</w>
 <w starttime="1.4" endtime="2.9">so</w><vocalsound starttime="3" endtime="3.5" type="laugh"/>
-<w starttime="2.9" endtime="3.2">then</w><w starttime="7" endtime="8">unaligned</w><w>untimed</w></nite:root>"""
+<w starttime="2.9" endtime="3.2">then</w><w starttime="7" endtime="8">unaligned</w>
+<w>untimed</w></nite:root>"""
 
 
 @pytest.mark.parametrize("zipped", [False, True])

@@ -6,7 +6,9 @@ from floorcast.formats.tables import read_table, write_table
 from floorcast.formats.transcripts import read_ctm, read_rttm
 from floorcast.timeline.rows import Span, Word
 
-RTTM = "SPEAKER call 1 0.5 1.25 <NA> <NA> Zoë <NA> <NA>\nSPEAKER call 1 2.0 1.0 <NA> <NA> B <NA> <NA>\n"
+RTTM = """SPEAKER call 1 0.5 1.25 <NA> <NA> Zoë <NA> <NA>
+SPEAKER call 1 2.0 1.0 <NA> <NA> B <NA> <NA>
+"""
 CTM = "call Zoë 0.5 0.25 café 0.9\ncall B 2.0 1.0 yes 0.8\n"
 SAVED_AS = {
     "clean": lambda text: text.encode(),

@@ -18,7 +18,7 @@ def export(
     seed: int | None = None,
     listener: str | Path | None = None,
 ) -> Manifest:
-    """A forecaster that reads activity gets the listener of the run `listener`, or the bundled one."""
+    """A forecaster that reads activity gets the run `listener`'s model, or the bundled one."""
     run, output = Run(run_path), Path(output)
     if run.recipe["task"] != "forecast":
         raise FloorcastError(f"{run.path} is not a forecaster's run, so it is not a whole model")

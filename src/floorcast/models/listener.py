@@ -59,7 +59,7 @@ class PartnerAlignment(nn.Module):
     def forward(
         self, own: torch.Tensor, partner: torch.Tensor, memory: torch.Tensor
     ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
-        """Frames are [N, PAST + T, 64]. Gives the aligned partner, [N, T, 4] cues and the memory."""
+        """Frames are [N, PAST + T, 64]. Gives the aligned partner, [N, T, 4] cues and memory."""
         count, window = own.shape[0], TICKS + LAGS - 1
         mine = self._signature(own[:, PAST - 2 :]).reshape(count, -1, TICKS, BANDS + FINE_BANDS)
         rows = torch.arange(mine.shape[1], device=own.device)

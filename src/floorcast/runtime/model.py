@@ -74,7 +74,7 @@ class Model:
         mode: str = "pair",
         channels: int = 1,
     ) -> Stream:
-        """A new conversation. `channels` is that of `others`, interleaved or as [samples, channels]."""
+        """A new conversation. `others` comes as [samples, channels], or as interleaved bytes."""
         return Stream(self._engine, sample_rate, wearer_rate, mode, channels)
 
     def push(
@@ -83,6 +83,6 @@ class Model:
         others: Sequence[Sound],
         wearer: Sequence[Sound | bool | None] | None = None,
     ) -> list[Forecast]:
-        """`Stream.push` for many streams at once, at less cost. If it raises, no stream has moved."""
+        """`Stream.push` for many streams at once, at less cost. If it raises, none has moved."""
         own = [None] * len(streams) if wearer is None else wearer
         return push_together(self._engine, streams, others, own)

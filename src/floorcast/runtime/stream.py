@@ -100,7 +100,7 @@ class Stream:
         self._words.append(HeardWord(max(row, self._state.row), SIDES[not wearer], text))
 
     def push_turn_score(self, complete: float) -> None:
-        """Another detector's probability that others' turn is over. It holds until someone speaks."""
+        """Another detector's probability that others' turn is over. Speech ends its effect."""
         if not 0 <= complete <= 1:
             raise FloorcastError(f"a turn score is a probability, not {complete}")
         bounded = min(max(complete, 0.02), 0.98)
