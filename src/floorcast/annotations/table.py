@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from floorcast.errors import FloorcastError
 from floorcast.formats.tables import Table, parse_number, read_table, write_table
 from floorcast.formats.transcripts import listing
 from floorcast.settings import digest
@@ -45,6 +46,11 @@ class Annotation:
     revision: int = 1
     note: str = ""
 
+    @property
+    def claim(self) -> tuple[Moment, str, str, str, str]:
+        """Who says what."""
+        return self.moment, self.label, self.source, self.author, self.prompt
+
     def cells(self) -> dict[str, object]:
         recording, wearer, kind, time_ms = self.moment
         place = recording, ",".join(wearer), time_ms / 1000, kind.upper()
@@ -55,24 +61,24 @@ class Annotations:
     """A table's present state: the latest revision for each moment."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self._table = path, read_table(path, REQUIRED)
-        annotations = _parse(self._table)
+        self.path, self.table = path, read_table(path, REQUIRED)
+        self.history = annotations = _parse(self.table)
         first_row: dict[tuple[Moment, int], int] = {}
         for row, annotation in enumerate(annotations):
             earlier = first_row.setdefault((annotation.moment, annotation.revision), row)
             if annotations[earlier].label != annotation.label:
-                cause = f"its label conflicts with line {self._table.lines[earlier]}"
-                raise self._table.error(row, f"{cause}; give the newer one a higher revision")
+                cause = f"its label conflicts with line {self.table.lines[earlier]}"
+                raise self.table.error(row, f"{cause}; give the newer one a higher revision")
         self._rows = {moment: row for (moment, _), row in sorted(first_row.items())}
         self.current = {moment: annotations[row] for moment, row in self._rows.items()}
 
     @property
     def version(self) -> str:
         """The same however the file is saved, and another after any change of a label."""
-        return digest([(m, a.label, a.source, a.author, a.prompt) for m, a in self.current.items()])
+        return digest([annotation.claim for annotation in self.current.values()])
 
-    def error(self, moment: Moment, cause: str) -> Exception:
-        return self._table.error(self._rows[moment], cause)
+    def error(self, moment: Moment, cause: str) -> FloorcastError:
+        return self.table.error(self._rows[moment], cause)
 
     def check_time(self, moment: Moment, rows: int) -> None:
         if moment.time_ms >= (rows + 1) * ROW_MS:
@@ -110,26 +116,28 @@ class Annotations:
 
 
 def add_annotations(path: Path, annotations: Iterable[Annotation]) -> int:
-    """Add those that say something new, each as its moment's next revision. Returns how many."""
-    current, header = {}, dict.fromkeys(COLUMNS)
+    """Add each as its moment's next revision, unless the table has held it before.
+
+    So importing again never undoes a correction. Returns how many were added.
+    """
+    header, history = dict.fromkeys(COLUMNS), []
     rows: list[dict[str, object]] = []
     if path.exists():
         old = Annotations(path)
-        current, names = old.current, list(old._table.columns)
-        header |= dict.fromkeys(names)
-        earlier = zip(*map(old._table.text, names), strict=True)
+        history, names = old.history, list(old.table.columns)
+        header |= dict.fromkeys(names)  # a user's own columns stay
+        earlier = zip(*map(old.table.text, names), strict=True)
         rows = [dict(zip(names, row, strict=True)) for row in earlier]
-    kept = len(rows)
+    held = {(row.claim, row.review) for row in history}
+    revisions = dict(sorted((row.moment, row.revision) for row in history))
     for annotation in annotations:
-        if last := current.get(annotation.moment):
-            if dataclasses.replace(annotation, revision=last.revision, review=last.review) == last:
-                continue
-            annotation = dataclasses.replace(annotation, revision=last.revision + 1)
-        current[annotation.moment] = annotation
-        rows.append(annotation.cells())
-    if len(rows) > kept or not path.exists():
+        if (annotation.claim, annotation.review) not in held:
+            held.add((annotation.claim, annotation.review))
+            revision = revisions[annotation.moment] = revisions.get(annotation.moment, 0) + 1
+            rows.append(dataclasses.replace(annotation, revision=revision).cells())
+    if len(rows) > len(history):
         write_table(path, list(header), ([row.get(name, "") for name in header] for row in rows))
-    return len(rows) - kept
+    return len(rows) - len(history)
 
 
 def _parse(table: Table) -> list[Annotation]:

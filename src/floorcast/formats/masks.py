@@ -9,21 +9,20 @@ from floorcast.errors import FloorcastError
 from floorcast.timeline.rows import HORIZONS
 
 
-def read_mask(path: Path, recording: str | None, rows: int) -> np.ndarray:
+def read_mask(path: Path, recording: str, rows: int) -> np.ndarray:
     """[rows, 10], from [rows] or [rows, 10] of 0 and 1: an .npy, or an .npz by recording."""
     try:
         mask = np.load(path)
         if not isinstance(mask, np.ndarray):
             with mask as masks:
-                name = masks.files[0] if recording is None and len(masks) == 1 else recording
-                mask = masks.get(name)
+                mask = masks.get(recording)
     except (ValueError, EOFError, zipfile.BadZipFile):
         raise FloorcastError(f"{path}: a mask is a NumPy .npy or .npz file of 0 and 1") from None
     if mask is None:
-        raise FloorcastError(f"{path} has no mask named {recording or 'for this recording alone'}")
+        raise FloorcastError(f"{path} has no mask named {recording}")
     if mask.shape not in [(rows,), (rows, HORIZONS)] or not np.isin(mask, (0, 1)).all():
         raise FloorcastError(
-            f"{path}: the mask for {recording or 'the forecast'} must hold 0 and 1 in the shape "
+            f"{path}: the mask for {recording} must hold 0 and 1 in the shape "
             f"({rows},) or ({rows}, {HORIZONS}); its shape is {mask.shape}"
         )
     return np.broadcast_to(mask.astype(bool).reshape(rows, -1), (rows, HORIZONS))

@@ -87,6 +87,10 @@ def read_metrics(path: Path) -> list[Line]:
     ]
 
 
+def write_lines(path: Path, lines: Iterable[Line]) -> None:
+    write_table(path, Line._fields, map(_cells, lines))
+
+
 def write_metrics(path: Path, lines: Iterable[Line]) -> None:
     """Replace the splits that `lines` hold, and keep the others."""
     _write_splits(path, Line._fields, list(lines))
@@ -96,7 +100,7 @@ def write_differences(run: Path, rows: Sequence[Sequence[Any]]) -> None:
     _write_splits(run / "differences.csv", DIFFERENCE_COLUMNS, rows)
 
 
-def cells(row: Sequence[Any]) -> list[Any]:
+def _cells(row: Sequence[Any]) -> list[Any]:
     return [
         ("" if math.isnan(cell) else round(float(cell), DECIMALS))
         if isinstance(cell, float | np.floating)
@@ -112,7 +116,7 @@ def _write_splits(path: Path, header: Sequence[str], rows: Sequence[Sequence[Any
         table = read_table(path, header)
         earlier = zip(*(table.columns[name] for name in header), strict=True)
         kept = [[*map(_unread, row)] for row in earlier if row[column] not in written]
-    merged = sorted([*kept, *map(cells, rows)], key=lambda row: SPLITS.index(row[column]))
+    merged = sorted([*kept, *map(_cells, rows)], key=lambda row: SPLITS.index(row[column]))
     write_table(path, header, merged)
 
 

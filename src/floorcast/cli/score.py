@@ -1,0 +1,73 @@
+from pathlib import Path
+
+import click
+
+from floorcast.cli import _options
+from floorcast.errors import FloorcastError
+
+
+@click.command("score")
+@click.argument("forecast", type=_options.PATH)
+@click.argument("reference", type=_options.PATH, required=False)
+@_options.wearer
+@_options.recording
+@click.option(
+    "--thresholds", type=_options.PATH, help="Apply a model's or a run's thresholds.json."
+)
+@click.option("--fit-thresholds", type=_options.PATH, help="Fit thresholds, and write them here.")
+@click.option(
+    "--mode", type=click.Choice(["pair", "group"]), help="Whose thresholds; as in predict."
+)
+@click.option("--recall", type=float, multiple=True, help="Percent to fit for [default: 50, 80].")
+@click.option("--false-rate", type=float, multiple=True, help="Percent to fit for [default: 10].")
+@click.option(
+    "--mask", type=_options.PATH, help="An .npy or .npz of the causal-valid rows or pairs."
+)
+@click.option("--annotations", type=_options.PATH, help="Also score on annotated opportunities.")
+@click.option("--audit", type=_options.PATH, help="The folder of those annotations' audit.")
+@_options.output("A metrics.csv to write [default: print a summary].", required=False)
+def command(
+    forecast: Path,
+    reference: Path | None,
+    wearer: str | None,
+    recording: str | None,
+    thresholds: Path | None,
+    fit_thresholds: Path | None,
+    mode: str | None,
+    output: Path | None,
+    **settings: object,
+) -> None:
+    """Score a FORECAST table against a REFERENCE RTTM.
+
+    FORECAST may also be a finished run, alone, to score its `select` split with other annotations
+    or another mask.
+    """
+    from floorcast.experiments.score_table import ScoredTable
+    from floorcast.experiments.scoring import ScoringOptions, rescore
+    from floorcast.formats.files import write_json
+    from floorcast.metrics.results import write_lines
+    from floorcast.metrics.summary import summarise
+    from floorcast.metrics.thresholds import read_calibration
+    from floorcast.store.runs import Run
+
+    given = {key: value for key, value in settings.items() if value}
+    inputs = [forecast, forecast / "metrics.csv", reference, thresholds, *given.values()]
+    for written in filter(None, [output, fit_thresholds]):
+        if written.resolve() in [path.resolve() for path in inputs if isinstance(path, Path)]:
+            raise FloorcastError(f"{written} is an input; write to another file")
+    if forecast.is_dir():
+        if any([reference, wearer, recording, thresholds, fit_thresholds, mode]):
+            raise FloorcastError("a run has its own reference, wearers and thresholds")
+        lines = rescore(Run(forecast), given)
+    elif reference is None:
+        raise FloorcastError("give the REFERENCE RTTM after the forecast table")
+    else:
+        options = ScoringOptions.parse(given, "score")
+        table = ScoredTable(forecast, reference, wearer, options, recording, mode)
+        lines = table.lines(read_calibration(thresholds) if thresholds else None)
+        if fit_thresholds:
+            write_json(fit_thresholds, table.calibrate().model_dump(mode="json"))
+    if output:
+        write_lines(output, lines)
+    else:
+        click.echo(summarise(lines))
