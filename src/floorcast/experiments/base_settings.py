@@ -93,9 +93,10 @@ def _inputs_of_run(earlier: Run, asked: list[str], store: Store) -> list[str]:
         )
     for name in sorted(stored_features(trained_on)):
         if not _same_extractor(store.feature(name), earlier.features[name]):
+            made = earlier.features[name]
             raise FloorcastError(
-                f"the base of {earlier.path} was trained on {name} made with other settings or "
-                f"weights than this store's; extract it with {earlier.features[name].options}"
+                f"the base of {earlier.path} was trained on another {name} than this store's: "
+                f"one {made.origin} with {made.options | made.identity}"
             )
     return trained_on
 

@@ -11,10 +11,12 @@ import torch
 
 from floorcast.errors import FloorcastError
 from floorcast.experiments.base_settings import with_base_settings
+from floorcast.experiments.continuation import with_earlier_settings
 from floorcast.experiments.jobs import Workers
 from floorcast.experiments.loop import LAST, RESUME, train
 from floorcast.experiments.provenance import base_digest, write_provenance
 from floorcast.experiments.recipe import Recipe, load_recipe
+from floorcast.experiments.scoring import checked_scoring
 from floorcast.experiments.tasks._base import BaseTask, TaskOptions
 from floorcast.formats.files import write_json, write_text
 from floorcast.models.checkpoints import load_checkpoint
@@ -39,13 +41,16 @@ def run_recipe(
 ) -> Run:
     """Start the run, or resume it. The store stays sealed."""
     output, workers, store = Path(output), workers or Workers(), Store(store_path)
-    resolved = with_base_settings(load_recipe(recipe, changes), store)
+    resolved = with_base_settings(with_earlier_settings(load_recipe(recipe, changes), store), store)
+    resolved = resolved.model_copy(update={"scoring": checked_scoring(resolved.scoring, store)})
     task, conditions = task_class(resolved), condition_options(resolved, recipe)
     device = choose_device(
         "cpu" if workers.ray and not torch.cuda.is_available() else workers.device
     )
+    features = sorted(set().union(*(options.features for options in conditions.values())))
+    store.require_features(features)
     task.check(conditions, resolved.model_dump(mode="json"), store)
-    index = _index(resolved, conditions, store, output)
+    index = _index(resolved, features, store, output)
     refuse_foreign(output, INDEX, "run")
     with sole_writer(output):
         if not (output / INDEX).exists():
@@ -62,8 +67,7 @@ def run_recipe(
             print(f"finished {job.condition}, seed {job.seed}", file=sys.stderr)
         task.score(run, store, OPEN_SPLITS)
         write_provenance(run, store)
-        if (run.path / "metrics.csv").exists():
-            write_run_report(run)
+        write_run_report(run)
     return run
 
 
@@ -78,8 +82,7 @@ def score_test(path: str | Path, device: str | None = None) -> Run:
         for job in run.jobs:
             trained_task(run, store, job, device).predict(["test"])
         task_class(Recipe.parse(run.recipe, run.path)).score(run, store, ["test"])
-        if (run.path / "metrics.csv").exists():
-            write_run_report(run)
+        write_run_report(run)
     return run
 
 
@@ -134,16 +137,13 @@ def _do_job(path: Path, job: Job, device: str | None) -> Job:
     return job
 
 
-def _index(
-    recipe: Recipe, conditions: Mapping[str, TaskOptions], store: Store, output: Path
-) -> dict[str, Any]:
-    names = sorted(set().union(*(options.features for options in conditions.values())))
+def _index(recipe: Recipe, features: list[str], store: Store, output: Path) -> dict[str, Any]:
     return {
         "format_version": FORMAT_VERSION,
         "store": str(store.path.resolve()),
         "store_from_run": os.path.relpath(store.path.resolve(), output.resolve()),
         "recipe": recipe.model_dump(mode="json"),
-        "features": {name: store.feature(name).model_dump(mode="json") for name in names},
+        "features": {name: store.feature(name).model_dump(mode="json") for name in features},
         "recordings": _readable_digest(store),
         "base": base_digest(recipe.base),
     }

@@ -3,8 +3,8 @@
 run.json                the store, the resolved recipe and the features that the run reads
 recipe.toml             the same recipe, to read or run again
 base.pt                 the frozen base's weights, if there is one
-CONDITION/seed-N/       checkpoints, done.json and forecasts/RECORDING,VIEW.npz
-metrics.csv, thresholds.json, provenance.json, report.html
+CONDITION/seed-N/       checkpoints, thresholds.json, done.json, forecasts/RECORDING,VIEW.npz
+metrics.csv, provenance.json, report.html
 frozen.json             the hashes that `floorcast freeze` records
 """
 

@@ -5,11 +5,11 @@ from typing import Any
 
 from floorcast.errors import FloorcastError
 from floorcast.formats.files import file_digest, read_json, write_json
+from floorcast.metrics.protocol import PROTOCOL
+from floorcast.metrics.thresholds import THRESHOLDS
 from floorcast.settings import digest
 from floorcast.store.locks import sole_writer
 from floorcast.store.runs import INDEX, PROVENANCE, Run
-from floorcast.timeline.rows import HORIZONS, ROW_MS
-from floorcast.timeline.windows import KINDS, MAX_ROWS
 
 FROZEN = "frozen.json"
 
@@ -44,8 +44,15 @@ def require_frozen(run: Run) -> str:
 
 
 def _hashes(run: Run) -> dict[str, str]:
-    patterns = (INDEX, "recipe.toml", "thresholds.json", "done.json", "[!.]*.pt")
+    patterns = (
+        INDEX,
+        "recipe.toml",
+        THRESHOLDS,
+        "done.json",
+        "about.json",
+        "[!.]*.pt",
+        "[!.]*.onnx",
+    )
     files = sorted(path for pattern in patterns for path in run.path.rglob(pattern))
-    protocol = [run.recipe["scoring"], KINDS, MAX_ROWS, ROW_MS, HORIZONS]
     hashes = {path.relative_to(run.path).as_posix(): file_digest(path) for path in files}
-    return hashes | {"event protocol": digest(protocol)}
+    return hashes | {"event protocol": digest(PROTOCOL)}

@@ -88,15 +88,22 @@ class Store:
         marker = self.path / "features" / name / "feature.json"
         return name in self.corpus_features or marker.is_file()
 
+    def require_features(self, names: Iterable[str]) -> None:
+        missing = [name for name in sorted(names) if not self.has_feature(name)]
+        if released := [name for name in missing if name.startswith("egospeak-")]:
+            missing, command = released, f"prepare egospeak SOURCE -o {self.path}"
+        else:
+            command = f"extract {self.path} {' '.join(missing)}"
+        if missing:
+            raise FloorcastError(
+                f"the store has no feature {', '.join(missing)}; run `floorcast {command}`"
+            )
+
     def feature(self, name: str) -> Feature:
         """The current version: the corpus's own, or else the one last extracted."""
         if name in self.corpus_features:
             return Feature(**self.corpus_features[name])
-        if not self.has_feature(name):
-            command = "prepare egospeak" if name.startswith("egospeak-") else "extract"
-            raise FloorcastError(
-                f"the store has no feature {name}; see `floorcast {command} --help` for making one"
-            )
+        self.require_features([name])
         return Feature(**read_json(self.path / "features" / name / "feature.json"))
 
     def feature_home(self, name: str) -> Path:
