@@ -98,19 +98,20 @@ def thinker_config(shape: Shape, tokens: Any, spread: float = 0.02) -> Any:
     )
 
 
-def save_random_thinker(folder: Path, shape: Shape = TINY, device: str = "cpu") -> Path:
-    """A folder for `extract omni --set model=FOLDER`.
-
-    Weights are scaled to the width, so that even a tiny model's states depend on all of its input.
-    """
-    tokens = tokenizer()
-    config = thinker_config(shape, tokens, spread=shape.text.width**-0.5)
+def random_thinker(shape: Shape, device: torch.device | str = "cpu") -> Any:
+    """Weights are scaled to the width, so that even a tiny model's states depend on all its input."""
+    config = thinker_config(shape, tokenizer(), spread=shape.text.width**-0.5)
     with torch.random.fork_rng([]), torch.device(device):
         torch.manual_seed(0)
         thinker = Qwen2_5OmniThinkerForConditionalGeneration(config)
         for parameter in thinker.parameters():
             if parameter.ndim == 1:  # norms and biases, which would all be 1 or 0
                 parameter.data += 0.05 * torch.randn_like(parameter)
-    thinker.bfloat16().save_pretrained(folder)
-    tokens.save_pretrained(folder)
+    return thinker
+
+
+def save_random_thinker(folder: Path) -> Path:
+    """A tiny model for `extract omni --set model=FOLDER`."""
+    random_thinker(TINY).bfloat16().save_pretrained(folder)
+    tokenizer().save_pretrained(folder)
     return folder

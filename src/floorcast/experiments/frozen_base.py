@@ -12,7 +12,7 @@ from floorcast.experiments.loop import to_tensors
 from floorcast.formats.files import file_digest
 from floorcast.models.checkpoints import load_checkpoint
 from floorcast.models.inputs import Source, stored_features
-from floorcast.models.miniroad import MiniRoad
+from floorcast.models.miniroad import BaseOptions, MiniRoad
 from floorcast.settings import digest
 from floorcast.store.arrays import Arrays
 from floorcast.store.runs import Run
@@ -39,29 +39,41 @@ def base_weights(base: str) -> dict[str, torch.Tensor]:
 class FrozenOutputs:
     """Each view's pass through the run's base from a zero state, kept in the store."""
 
-    def __init__(self, run: Run, base: MiniRoad, device: torch.device) -> None:
-        self.run, self.base, self.device = run, base, device
+    def __init__(self, run: Run, options: BaseOptions, device: torch.device) -> None:
+        self.run, self.options, self.device = run, options, device
+        self._base: MiniRoad | None = None
+
+    def _load(self, source: Source) -> MiniRoad:
+        """Its own copy, as a task's may be fine-tuned."""
+        with torch.device("meta"):
+            base = MiniRoad(
+                self.options, {name: source[name].shape[1:] for name in self.options.inputs}
+            )
+        base.load_state_dict(load_checkpoint(self.run.path / BASE_FILE), assign=True)
+        return base.to(self.device, torch.float32).eval()
 
     @functools.cached_property
     def _identity(self) -> dict[str, object]:
-        inputs = self.base.options.inputs
+        inputs = self.options.inputs
         features = {name: self.run.features[name].key for name in stored_features(inputs)}
         return {"weights": file_digest(self.run.path / BASE_FILE), "inputs": inputs, **features}
 
     def read(self, source: Source) -> Arrays:
-        """`base.layer1`, `.state`, `.hidden` and `.logits`. Call it before the base is trained."""
-        feature = Feature(kind="base", identity=self._identity | {"view": digest(source.view)})
+        """`base.layer1`, `.state`, `.hidden` and `.logits`."""
+        # The recording's id covers its labels, from which a base's inputs may be made.
+        view = digest([source.store.entries[source.recording.name].id, source.view])
+        feature = Feature(kind="base", identity=self._identity | {"view": view})
         source.store.write_arrays("base", feature, source.recording.name, self._compute(source))
         arrays = source.store.arrays("base", source.recording.name, feature)
         return {f"base.{name}": array for name, array in arrays.items()}
 
     def _compute(self, source: Source) -> Iterator[Arrays]:
-        self.base.eval()
-        state = torch.zeros(1, self.base.options.hidden, device=self.device)
+        self._base = self._base or self._load(source)
+        state = torch.zeros(1, self.options.hidden, device=self.device)
         for start in range(0, source.recording.rows, BLOCK_ROWS):
             rows = slice(start, start + BLOCK_ROWS)
-            block = {name: np.array(source[name][None, rows]) for name in self.base.options.inputs}
+            block = {name: np.array(source[name][None, rows]) for name in self.options.inputs}
             with torch.no_grad():
-                outputs = self.base(to_tensors(block, self.device), state)
+                outputs = self._base(to_tensors(block, self.device), state)
             state = outputs["base.state"][:, -1]
             yield {k.removeprefix("base."): v[0].cpu().numpy() for k, v in outputs.items()}

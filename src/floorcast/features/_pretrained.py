@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal
@@ -32,12 +33,10 @@ class PretrainedExtractor(BaseExtractor):
     """An extractor around one frozen model, which an exported model names but does not copy."""
 
     def __init__(self, options: Any, device: str | None = None) -> None:
-        super().__init__(options, device)
         self.device = choose_device(device)
-        self.precision = options.precision or (
-            "bfloat16" if self.device.type == "cuda" else "float32"
-        )
-        self.dtype: torch.dtype = getattr(torch, self.precision)
+        precision = options.precision or ("bfloat16" if self.device.type == "cuda" else "float32")
+        super().__init__(options.model_copy(update={"precision": precision}), device)
+        self.dtype: torch.dtype = getattr(torch, precision)
         with self.enough_memory():
             self.model = self.load().to(self.device).eval().requires_grad_(False)
         self.weights = fingerprint(self.model)
@@ -51,7 +50,7 @@ class PretrainedExtractor(BaseExtractor):
         raise NotImplementedError
 
     def identity(self, store: Store) -> dict[str, Any]:
-        return {"weights": self.weights, "precision": self.precision}
+        return {"weights": self.weights}
 
     def export(self, folder: Path) -> dict[str, Any]:
         local = Path(self.options.model)
@@ -80,6 +79,8 @@ def load_pretrained(kind: Any, name: str, **options: Any) -> Any:
     """`kind.from_pretrained`, quietly, with a one-line error. It never runs a repository's code."""
     verbosity = logging.get_verbosity()
     logging.set_verbosity_error()
+    if not sys.stderr.isatty():
+        logging.disable_progress_bar()
     try:
         return kind.from_pretrained(name, trust_remote_code=False, **options)
     except torch.OutOfMemoryError:

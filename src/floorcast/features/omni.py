@@ -37,7 +37,7 @@ SYSTEM_PROMPT = (
 )
 # Sound alone, the first frame pair, a whole chunk, and tails with and without frames.
 CHECKED_ROWS = (1, 2, 9, 30, 47)
-TOLERANCES = {"float32": 5e-3, "bfloat16": 0.1}  # a GPU's float32 convolutions keep 10 bits
+TOLERANCES = {torch.float32: 5e-3, torch.bfloat16: 0.1}  # a GPU's convolutions round float32
 GPU_BATCH = 8
 FRAMES_AHEAD = 128
 
@@ -77,7 +77,7 @@ class Extractor(PretrainedExtractor):
         self.block_rows = max(WINDOW_ROWS + CHUNK_ROWS, batch * CHUNK_ROWS)
         with self.enough_memory():
             self.shared = SharedPrefix(self.model, self.layout, batch)
-        self.checked = False
+        self.checked_rows = 0
 
     def load(self) -> Any:
         name = self.options.model
@@ -87,7 +87,7 @@ class Extractor(PretrainedExtractor):
             raise FloorcastError(f"{name} is a {config.model_type} model, not Qwen2.5-Omni")
         kind = Qwen2_5OmniThinkerForConditionalGeneration
         thinker = load_weights(kind, name, self.dtype, config=config, attn_implementation="sdpa")
-        thinker.lm_head = torch.nn.Identity()
+        thinker.lm_head = torch.nn.Identity()  # no word is ever chosen
         return thinker
 
     def identity(self, store: Store) -> dict[str, Any]:
@@ -139,7 +139,7 @@ class Extractor(PretrainedExtractor):
         paired, valid = self._pair_up(state, frames, rows.tolist())
         with self.enough_memory():
             states = self.shared.advance(state.stream, mono, paired)
-            if not self.checked and rows[0] == 0 and len(rows) >= CHUNK_ROWS:
+            if rows[0] == 0:
                 self._check(states, mono, paired)
         phase = (rows % CHUNK_ROWS + 1) * valid
         return {"states": self.stored(states), "phase": phase.astype(np.int8), "valid": valid}
@@ -164,9 +164,9 @@ class Extractor(PretrainedExtractor):
         return paired, np.array(valid)
 
     def _check(self, states: torch.Tensor, sound: np.ndarray, frames: list[np.ndarray]) -> None:
-        """Compare a few of a stretch's first rows with the stock forward pass."""
-        tolerance = self.options.tolerance or TOLERANCES[self.precision]
-        for row in (row for row in CHECKED_ROWS if row < len(states)):
+        """Compare a few of a stretch's first rows with the stock forward pass, once each."""
+        tolerance = self.options.tolerance or TOLERANCES[self.dtype]
+        for row in (row for row in CHECKED_ROWS if self.checked_rows <= row < len(states)):
             inputs = plain_inputs(self.layout, sound, frames, [row])
             plain = plain_states(self.model, inputs)[0].float()
             error = ((states[row] - plain).norm(dim=-1) / plain.norm(dim=-1)).max().item()
@@ -176,4 +176,4 @@ class Extractor(PretrainedExtractor):
                     f"pass of {self.options.model}, past the tolerance of {tolerance:.1%}; "
                     "--set precision=float32 shows whether rounding is the cause"
                 )
-        self.checked = len(states) > max(CHECKED_ROWS)
+        self.checked_rows = max(self.checked_rows, len(states))

@@ -1,7 +1,5 @@
 """Train a forecaster. The studies' conditions and the bundled model differ only by recipe."""
 
-import copy
-import functools
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
@@ -54,6 +52,7 @@ class Task(BaseTask):
     def __init__(self, options: Options, run: Run, store: Store, job: Job, device: torch.device):
         super().__init__(options, run, store, job, device)
         self.examples: list[Example] = []
+        self._frozen = options.model.base and FrozenOutputs(run, options.model.base, device)
         first = next(run.views(store, "train"), None) or next(run.views(store, "select"))
         inputs = self.read(self.source(*first, training=False), frozen=False)
         self.shapes = {name: array.shape[1:] for name, array in inputs.items()}
@@ -72,7 +71,7 @@ class Task(BaseTask):
         if not modes & set(recipe["modes"]):
             raise FloorcastError(f"the store has no training view of mode {recipe['modes']}")
         for name, options in conditions.items():
-            if (options.frozen_base or options.start_from) and not recipe["base"]:
+            if options.frozen_base and not recipe["base"]:
                 raise FloorcastError(f"{name} starts from given weights; name them with --base")
             if options.training.keep == "best" and (
                 "select" in recipe["train_on"] or not store.names("select")
@@ -80,9 +79,9 @@ class Task(BaseTask):
                 raise FloorcastError(
                     f"{name} keeps its best checkpoint, so `select` must be held out"
                 )
-            if options.start_from:
-                for seed in recipe["seeds"]:
-                    Run(recipe["base"]).checkpoint(Job(options.start_from, seed))
+        read = set().union(*(options.features for options in conditions.values()))
+        if {store.feature(name).kind for name in read} >= {"omni", "omni-import"}:
+            raise FloorcastError("one run cannot mix imported and extracted Omni states")
 
     @classmethod
     def share(cls, conditions: Mapping[str, Options], run: Run, device: torch.device) -> None:
@@ -90,13 +89,13 @@ class Task(BaseTask):
         if has_base and run.recipe["base"] and not (run.path / BASE_FILE).exists():
             save_checkpoint(run.path / BASE_FILE, base_weights(run.recipe["base"]))
         store = run.store()
-        for name, options in conditions.items():
-            if options.frozen_base:
+        for options in conditions.values():
+            if options.model.base and options.frozen_base and options.training.epochs:
                 torch.set_num_threads(options.training.threads or torch.get_num_threads())
-                task = cls(options, run, store, Job(name, run.seeds[0]), device)
-                for split in ("train", "select"):
+                outputs = FrozenOutputs(run, options.model.base, device)
+                for split in ("train", "select", "calibration"):
                     for view in run.views(store, split):
-                        task.frozen_outputs(task.source(*view, training=False))
+                        outputs.read(Source(store, run.features, *view, seed=0, training=False))
                 break
 
     @classmethod
@@ -110,25 +109,15 @@ class Task(BaseTask):
         """A view's inputs. With `frozen`, the base's stored outputs stand in for its inputs."""
         model = self.options.model
         inputs = {"valid": source.valid(stored_features(model.branch_inputs))}
-        if model.base and frozen:
+        if model.base and self._frozen and frozen:
             needed = {"base.logits"} | set(model.branch_inputs)
             needed = needed if model.base.train == "none" else {"base.layer1", "base.state"}
-            inputs |= {k: v for k, v in self.frozen_outputs(source).items() if k in needed}
+            inputs |= {k: v for k, v in self._frozen.read(source).items() if k in needed}
         elif model.base:
             inputs |= {name: source[name] for name in model.base.inputs}
         for branch in model.branch_options.values():
             inputs |= branch.read(source)
         return inputs
-
-    def frozen_outputs(self, source: Source) -> Arrays:
-        return self._frozen.read(source)
-
-    @functools.cached_property
-    def _frozen(self) -> FrozenOutputs:
-        base = copy.deepcopy(self.model.base)  # the model's own may be fine-tuned
-        assert base is not None
-        base.load_state_dict(load_checkpoint(self.run.path / BASE_FILE))
-        return FrozenOutputs(self.run, base, self.device)
 
     def start(self) -> None:
         if not self.options.training.epochs or not self.parameter_groups():
@@ -224,7 +213,14 @@ class Task(BaseTask):
 
     def facts(self) -> dict[str, Any]:
         counted = (example.targets["counted"].any(axis=1).sum() for example in self.examples)
-        return {"training_views": len(self.examples), "training_rows": int(sum(counted))}
+        facts: dict[str, Any] = {
+            "training_views": len(self.examples),
+            "training_rows": int(sum(counted)),
+        }
+        for branch in self.options.model.branch_options.values():
+            views = self.run.views(self.store, "select")
+            facts |= branch.figures(self.source(*view, training=False) for view in views)
+        return facts
 
     def export(self, folder: Path) -> dict[str, Any]:
         from floorcast.experiments.export_forecaster import export_forecaster

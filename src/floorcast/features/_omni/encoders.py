@@ -111,7 +111,7 @@ def patchify(frames: torch.Tensor, visual: Any) -> torch.Tensor:
 
 
 def _align(mlp: Any) -> None:
-    """Widen with zeros, which changes no result: at 3420 wide, a GPU's fast kernels are not used."""
+    """Widen with zeros, which changes no result: a GPU's fast kernels refuse a width of 3420."""
 
     def padded(tensor: torch.Tensor, *sides: int) -> nn.Parameter:
         return nn.Parameter(functional.pad(tensor, sides), requires_grad=False)

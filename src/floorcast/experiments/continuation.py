@@ -1,0 +1,45 @@
+"""A condition with `start_from` continues a condition of the run that is given as the base."""
+
+from pathlib import Path
+
+from floorcast.errors import FloorcastError
+from floorcast.experiments.recipe import Recipe
+from floorcast.settings import merge
+from floorcast.store.runs import Job, Run
+from floorcast.store.store import Store
+
+INHERITED = ("seeds", "modes", "train_on", "hold_out_calibration", "scoring")
+
+
+def with_earlier_settings(recipe: Recipe, store: Store) -> Recipe:
+    """What the recipe leaves unsaid is as it was in the earlier run."""
+    own = {name: recipe.task_settings(name) for name in recipe.conditions}
+    own = {name: settings for name, settings in own.items() if settings.get("start_from")}
+    if not own:
+        return recipe
+    if not recipe.base or not Path(recipe.base).is_dir():
+        raise FloorcastError(
+            f"{next(iter(own))} continues an earlier run; give its folder as --base"
+        )
+    run = Run(recipe.base)
+    earlier = Recipe.parse(run.recipe, run.path)
+    table = recipe.model_dump(mode="json")
+    table |= {key: run.recipe[key] for key in INHERITED if key not in recipe.model_fields_set}
+    for name, settings in own.items():
+        for seed in table["seeds"]:
+            run.checkpoint(Job(settings["start_from"], seed))
+        before = earlier.task_settings(settings["start_from"])
+        table["conditions"][name] = merge(before, settings)
+        was, now = (
+            s["model"].get("base", {}).get("train") for s in (before, table["conditions"][name])
+        )
+        if was not in ("none", now):
+            raise FloorcastError(f"{name} would freeze a part of the base that {run.path} trained")
+    for name in run.features:
+        if store.feature(name).key != run.features[name].key:
+            raise FloorcastError(
+                f"the store's {name} ({store.feature(name).origin}) is not the one that {run.path} "
+                f"was trained on ({run.features[name].origin}, {run.features[name].options}); "
+                "give that `extract` command again"
+            )
+    return Recipe.parse(table, "recipe")
