@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from floorcast.corpora.recording import SPLITS, Split
+from floorcast.errors import FloorcastError
 from floorcast.formats.tables import read_table
 
 
@@ -10,6 +11,8 @@ def read_splits(path: Path) -> dict[str, Split]:
     """Columns: `recording` or `meeting`, and `split`."""
     table = read_table(path, ["split"])
     column = "meeting" if "meeting" in table.columns else "recording"
+    if not len(table):
+        raise FloorcastError(f"{path}: the table has no rows")
     splits: dict[str, Split] = {}
     for row, (name, text) in enumerate(zip(table.text(column), table.text("split"), strict=True)):
         split = next((split for split in SPLITS if split == text.lower()), None)

@@ -43,7 +43,9 @@ def prepare(source: Path, options: Options, existing: Corpus | None = None) -> C
     for (stem, ending), path in files.items():
         if ending != ".rttm":
             continue
-        speech = parse_rttm(read_text(path), path) or {"": []}
+        speech = parse_rttm(read_text(path), path)
+        if not speech:
+            raise FloorcastError(f"{path}: the file has no speech")
         ctm = files.get((stem, ".ctm"))
         words = parse_ctm(read_text(ctm), ctm) if ctm else {}
         if len(speech) == 1 and len(words) <= 1:  # the file's name counts, not the one inside
@@ -61,7 +63,7 @@ def prepare(source: Path, options: Options, existing: Corpus | None = None) -> C
     for name, (path, spans, spoken) in found.items():
         media = [files[key] for end in MEDIA_ENDINGS if (key := (path.parent / name, end)) in files]
         clips = [_clip(media)] if media else []
-        rows = clips[0].rows if clips else max((s.end_ms for s in spans), default=0) // ROW_MS
+        rows = clips[0].rows if clips else max(s.end_ms for s in spans) // ROW_MS
         if not rows:
             raise FloorcastError(f"{path}: {name} is shorter than one row")
         views = _views({span.speaker for span in spans}, options.wearer, path)
@@ -75,9 +77,9 @@ def prepare(source: Path, options: Options, existing: Corpus | None = None) -> C
 
 
 def _views(speakers: set[str], wearer: str | None, path: Path) -> list[View]:
-    if wearer is None and speakers:
+    if wearer is None:
         return speaker_views(speakers)
-    chosen = choose_wearer(wearer, speakers, path) if speakers else set()
+    chosen = choose_wearer(wearer, speakers, path)
     return [View("wearer", default_mode(len(speakers)), tuple(sorted(chosen)))]
 
 
