@@ -23,7 +23,7 @@ from floorcast.settings import digest
 
 Ask = Callable[[str], str]
 
-PROMPT = """Here is part of a conversation, transcribed without punctuation.
+PROMPT = """Here is part of a conversation. It may lack punctuation.
 
 {transcript}
 

@@ -69,6 +69,14 @@ def passage_s(moment: Moment) -> tuple[float, float]:
     return max(0, moment.time_ms - BEFORE_MS) / 1000, (moment.time_ms + after_ms) / 1000
 
 
+def _said(recording: Recording) -> list[Word]:
+    """Whole utterances where the corpus has them, since its words then have no times."""
+    if "speech_text" not in recording.arrays:
+        return recording.words
+    utterances = zip(recording.speech or [], recording.arrays["speech_text"].tolist(), strict=True)
+    return [Word(speaker, text, start, end) for (speaker, start, end), text in utterances]
+
+
 def transcript(recording: Recording, moment: Moment) -> list[Turn]:
     """The turns up to the moment. For a yield, the overlapping one goes on for 2 s more."""
     wearer, now = view_of(recording, moment).wearer, moment.time_ms
@@ -77,7 +85,7 @@ def transcript(recording: Recording, moment: Moment) -> list[Turn]:
     overlapping = speaking - set(wearer)
     words = [
         word
-        for word in recording.words
+        for word in _said(recording)
         if start_ms < word.end_ms
         and word.start_ms < (end_ms if word.speaker in overlapping else now)
     ]

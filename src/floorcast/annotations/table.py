@@ -71,6 +71,12 @@ class Annotations:
                 raise self.table.error(row, f"{cause}; give the newer one a higher revision")
         self._rows = {moment: row for (moment, _), row in sorted(first_row.items())}
         self.current = {moment: annotations[row] for moment, row in self._rows.items()}
+        for moment, annotation in self.current.items():
+            general = self.current.get(moment._replace(wearer=()), annotation)
+            if general.label != annotation.label:
+                first, second = sorted(self._rows[row.moment] for row in (general, annotation))
+                cause = f"its label conflicts with line {self.table.lines[first]}"
+                raise self.table.error(second, f"{cause}; a row with no wearer is for every wearer")
 
     @property
     def version(self) -> str:

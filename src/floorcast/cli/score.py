@@ -1,9 +1,13 @@
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from floorcast.cli import _options
 from floorcast.errors import FloorcastError
+
+if TYPE_CHECKING:
+    from floorcast.metrics.thresholds import Calibration
 
 
 @click.command("score")
@@ -12,7 +16,9 @@ from floorcast.errors import FloorcastError
 @_options.wearer
 @_options.recording
 @click.option(
-    "--thresholds", type=_options.PATH, help="Apply a model's or a run's thresholds.json."
+    "--thresholds",
+    type=_options.PATH,
+    help="Apply a thresholds.json, a model folder's, or `bundled`.",
 )
 @click.option("--fit-thresholds", type=_options.PATH, help="Fit thresholds, and write them here.")
 @click.option(
@@ -47,7 +53,6 @@ def command(
     from floorcast.formats.files import write_json
     from floorcast.metrics.results import write_lines
     from floorcast.metrics.summary import summarise
-    from floorcast.metrics.thresholds import read_calibration
     from floorcast.store.runs import Run
 
     given = {key: value for key, value in settings.items() if value}
@@ -64,10 +69,20 @@ def command(
     else:
         options = ScoringOptions.parse(given, "score")
         table = ScoredTable(forecast, reference, wearer, options, recording, mode)
-        lines = table.lines(read_calibration(thresholds) if thresholds else None)
+        lines = table.lines(_calibration(thresholds) if thresholds else None)
         if fit_thresholds:
             write_json(fit_thresholds, table.calibrate().model_dump(mode="json"))
     if output:
         write_lines(output, lines)
     else:
         click.echo(summarise(lines))
+
+
+def _calibration(source: Path) -> "Calibration":
+    import floorcast
+    from floorcast.metrics.thresholds import parse_calibration, read_calibration
+
+    if source.is_dir() or (str(source) == "bundled" and not source.exists()):
+        model = floorcast.load(source if source.is_dir() else None)
+        return parse_calibration(model.thresholds, source)
+    return read_calibration(source)

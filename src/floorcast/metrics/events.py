@@ -12,6 +12,7 @@ from floorcast.timeline.rows import HORIZONS_S, ROW_S
 from floorcast.timeline.windows import CENSORED, COMPETING, EVENT, NONE
 
 IN_SAMPLE = "in_sample"
+LEAST_WINDOWS = 10  # a rate over fewer gets no interval, as resampling them shows too little spread
 
 
 def curve_figures(events: Events, scores: np.ndarray, bootstrap: Bootstrap) -> Figures:
@@ -64,7 +65,7 @@ def operating_point(
     def share_fired(*outcomes: int) -> Figure:
         among = np.isin(outcome, outcomes)
         draws = 100 * bootstrap.share(events.unit[among], fired[among])
-        return Figure(draws[0], int(among.sum()), draws)
+        return _rate(draws, int(among.sum()))
 
     false = int((fired & (outcome == COMPETING)).sum())
     waits = reached.argmax(axis=1)[fired & (outcome == EVENT)]
@@ -78,6 +79,13 @@ def operating_point(
     }
 
 
+def _rate(draws: np.ndarray, *windows: int) -> Figure:
+    """`windows` counts each outcome that the rate rests on, its own denominator first."""
+    if min(windows) < LEAST_WINDOWS:
+        draws[1:] = np.nan
+    return Figure(draws[0], windows[0], draws)
+
+
 def _false_rates(events: Events, peaks: np.ndarray, bootstrap: Bootstrap) -> Figures:
     outcome, exact = events.windows.outcome, window_curve(events, peaks)
     decided = np.isin(outcome, (EVENT, COMPETING))
@@ -88,6 +96,6 @@ def _false_rates(events: Events, peaks: np.ndarray, bootstrap: Bootstrap) -> Fig
     for recall in RECALLS:
         value = float(exact.false_rate_at(recall))
         draws = centred(resampled.false_rate_at(recall), value)
-        figure = Figure(value, int(exact.negatives[-1]), draws)
+        figure = _rate(draws, int(exact.negatives[-1]), int(exact.positives[-1]))
         figures[f"false_{events.kind}_at_{recall}", ""] = figure
     return figures

@@ -27,7 +27,7 @@ def cumulative_incidence(windows: Windows, unit: np.ndarray, bootstrap: Bootstra
 
 
 def censoring_weights(windows: Windows) -> np.ndarray:
-    """[N, 10]: one over the chance that a window open at this row is seen to its end.
+    """[N, 10]: for each row, one over the chance that its window is seen to its end.
 
     It is zero for censored windows, and past a window's last row.
     """
@@ -35,9 +35,9 @@ def censoring_weights(windows: Windows) -> np.ndarray:
     steps = windows.length - 1
     reaching = _from_the_end(np.bincount(steps, minlength=MAX_ROWS))
     lost = np.bincount(steps[censored], minlength=MAX_ROWS)
-    seen = np.append(1, np.cumprod(1 - lost / np.maximum(reaching, 1)))
+    seen = np.cumprod(1 - lost / np.maximum(reaching, 1))
     counted = windows.rows()[1] & ~censored[:, None]
-    return np.where(counted, ratio(seen[:MAX_ROWS], seen[windows.length, None]), 0)
+    return np.where(counted, ratio(1, seen[steps, None]), 0)
 
 
 def brier(windows: Windows, held: np.ndarray) -> float:

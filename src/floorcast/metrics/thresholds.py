@@ -60,7 +60,13 @@ def fit(events: Events, scores: np.ndarray, wanted: Wanted) -> Fitted:
 
 
 def read_calibration(path: Path) -> Calibration:
-    calibration = Calibration.parse(read_json(path), path)
+    return parse_calibration(read_json(path), path)
+
+
+def parse_calibration(fields: Any, where: object) -> Calibration:
+    calibration = Calibration.parse(fields, where)
     if calibration.protocol != PROTOCOL:
-        raise FloorcastError(f"{path} was fitted under another event protocol; fit it again")
+        raise FloorcastError(
+            f"{where}: the thresholds are of another event protocol; fit them again"
+        )
     return calibration
