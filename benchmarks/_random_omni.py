@@ -99,7 +99,7 @@ def thinker_config(shape: Shape, tokens: Any, spread: float = 0.02) -> Any:
 
 
 def random_thinker(shape: Shape, device: torch.device | str = "cpu") -> Any:
-    """Weights are scaled to the width, so that even a tiny model's states depend on all its input."""
+    """Weights are scaled to the width, so that even a tiny model depends on all its input."""
     config = thinker_config(shape, tokenizer(), spread=shape.text.width**-0.5)
     with torch.random.fork_rng([]), torch.device(device):
         torch.manual_seed(0)

@@ -42,7 +42,7 @@ def main(size: Size) -> dict[str, Any]:
         torch.set_num_threads(1)
     with tempfile.TemporaryDirectory() as folder:
         tokenizer().save_pretrained(folder)
-        extractor = RandomExtractor(omni.Options(model=folder))
+        extractor = RandomExtractor(omni.OmniOptions(model=folder))
         figures = model_times(extractor, 80 if on_gpu else 20, repeats=1 if size.quick else 3)
         clips, rows = (16, 100) if on_gpu else (2, 20)
         recording = filmed(Path(folder), clips // 2 if size.quick else clips, rows)
@@ -128,7 +128,7 @@ def filmed(folder: Path, clips: int, rows: int) -> Recording:
         stream.width, stream.height, stream.bit_rate = width, height, VIDEO["bit_rate"]
         stream.thread_type = "FRAME"
         for index in range(rows * VIDEO["fps"] // 5):
-            pixels = np.ascontiguousarray(texture[:, 5 * index : 5 * index + width])
+            pixels = np.ascontiguousarray(texture[:, 5 * index : 5 * index + width], np.uint8)
             container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, "rgb24")))
         container.mux(stream.encode(None))
     write_sound(sound, 0.1 * rng.standard_normal((2, rows * 9600)), 48_000, "aac")

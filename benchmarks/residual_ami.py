@@ -29,7 +29,7 @@ BASE = {
     },
 }
 # A small residual, and so a larger rate than the study's.
-STAGE_ONE = {
+STAGE_ONE: dict[str, Any] = {
     "train_on": ["train"],
     "training": {"learning_rate": 1e-3},
     "batches": {"windows": 1024},
@@ -41,7 +41,7 @@ STAGE_ONE = {
         "head": {"width": 64},
     },
 }
-STAGE_TWO = {"batches": {"windows": 32, "rows": 32, "context": 8}}
+STAGE_TWO: dict[str, Any] = {"batches": {"windows": 32, "rows": 32, "context": 8}}
 FIGURES = [
     ("map", "mean"),
     ("map", "0.2"),

@@ -1,6 +1,6 @@
 """Four epochs of stage one at the full base size, against re-running the base on 128-row windows.
 
-Ours is the whole `run` for one condition and seed: the base's one pass, training, scores and report.
+Ours is a whole `run` of one condition and seed: the base's one pass, training, scores and report.
 The baseline is only the base's forward passes. Its batches all cost the same, so a few are timed.
 """
 
@@ -13,7 +13,7 @@ import torch
 
 from benchmarks._common import Size, cpu_seconds
 from floorcast.corpora.easycom.released import AUDIO, RGB
-from floorcast.corpora.recording import Corpus, ImportedFeature, Recording, View
+from floorcast.corpora.recording import Corpus, ImportedFeature, Recording, Split, View
 from floorcast.experiments.jobs import Workers
 from floorcast.experiments.runner import run_recipe
 from floorcast.models.checkpoints import save_checkpoint
@@ -23,13 +23,13 @@ from floorcast.timeline.rows import Span
 
 EPOCHS, WINDOW_ROWS, BATCH, EGOSPEAK_STRIDE = 4, 128, 64, 4
 WIDTHS = {RGB: 2048, AUDIO: 5120}
-ROWS = {"train": 2000, "select": 50}
+ROWS: dict[Split, int] = {"train": 2000, "select": 50}
 
 
 def main(size: Size) -> dict[str, Any]:
     torch.set_num_threads(1)
     shapes = {name: (width,) for name, width in WIDTHS.items()}
-    base = MiniRoad(BaseOptions(inputs=list(WIDTHS), train="none"), shapes).eval()
+    base = MiniRoad(BaseOptions(inputs=list(WIDTHS), train="none", dropout=0), shapes).eval()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         save_checkpoint(folder / "base.pt", base.state_dict())

@@ -1,9 +1,11 @@
-"""Made-up global states."""
+"""Made-up global states, and clips to extract them from."""
 
 import zlib
 
 import numpy as np
 
+from floorcast.corpora.recording import Clip
+from floorcast.corpora.render.encoding import write_video
 from floorcast.store.store import Feature, Store
 
 
@@ -22,3 +24,12 @@ def plant_states(store, make=None, name="omni", valid=None):
         arrays = {"states": make(recording), "phase": (phase * kept).astype(np.int8), "valid": kept}
         store.write_arrays(name, feature, recording.name, [arrays])
     store.set_feature(name, feature)
+
+
+def clip(path, first_row, rows, banner=0):
+    rng = np.random.default_rng(zlib.crc32(path.name.encode()))
+    pictures = rng.integers(256, size=(4 * rows, 36, 64 + banner, 3), dtype=np.uint8)
+    loudness = np.repeat(rng.random(rows) ** 3, 3200) / 4
+    sound = (loudness * rng.standard_normal((2, rows * 3200))).astype(np.float32)
+    write_video(path, pictures, (64 + banner, 36), sound, 16000)
+    return Clip(first_row, rows, str(path), str(path), banner=banner)

@@ -2,6 +2,7 @@ import itertools
 import json
 import shutil
 from fractions import Fraction
+from pathlib import Path
 
 import av
 import numpy as np
@@ -13,7 +14,6 @@ from safetensors.torch import load_file, save_file
 
 from floorcast.corpora.playback import play
 from floorcast.corpora.recording import Clip, Corpus, Recording, View
-from floorcast.corpora.render.encoding import write_video
 from floorcast.errors import FloorcastError
 from floorcast.experiments.extract import extract
 from floorcast.features import omni
@@ -21,10 +21,10 @@ from floorcast.features._omni.shared import SharedPrefix
 from floorcast.formats.media import Picture, read_pictures, write_sound
 from floorcast.frontend.media_rows import MediaRows
 from floorcast.store.store import write_store
+from tests.omni.factories import clip
 from tests.omni.reference import Reference
 
 SIZE = (140, 56)  # the video encoder's windows then differ in size
-BANNER = 16
 VIEWS = [View("wearer", "group", ("A",))]
 
 
@@ -33,16 +33,7 @@ def settings_for(folder, **changes):
 
 
 def extractor_for(folder, **changes):
-    return omni.Extractor(omni.Options(**settings_for(folder, **changes)), "cpu")
-
-
-def clip(path, first_row, rows):
-    rng = np.random.default_rng(first_row)
-    pictures = rng.integers(256, size=(4 * rows, 36, 64 + BANNER, 3), dtype=np.uint8)
-    loudness = np.repeat(rng.random(rows) ** 3, 3200) / 4
-    sound = (loudness * rng.standard_normal((2, rows * 3200))).astype(np.float32)
-    write_video(path, pictures, (64 + BANNER, 36), sound, 16000)
-    return Clip(first_row, rows, str(path), str(path), banner=BANNER)
+    return omni.Extractor(omni.OmniOptions(**settings_for(folder, **changes)), "cpu")
 
 
 def store_of(folder, *recordings):
@@ -53,7 +44,10 @@ def store_of(folder, *recordings):
 def recording(tmp_path_factory):
     """Two clips that meet off the chunk grid, then a gap and a third."""
     folder = tmp_path_factory.mktemp("clips")
-    clips = [clip(folder / f"{first}.mp4", first, n) for first, n in [(0, 23), (23, 50), (73, 14)]]
+    clips = [
+        clip(folder / f"{first}.mp4", first, n, banner=16)
+        for first, n in [(0, 23), (23, 50), (73, 14)]
+    ]
     return Recording("talk", "train", 87, VIEWS, [], stretch_starts=(0, 73), clips=clips)
 
 
@@ -96,7 +90,7 @@ def test_states_equal_the_stock_forward_pass(thinker_folder, recording, tmp_path
     for stretch in recording.stretches:
         sound = next(play(recording, stretch, "sound", False, 100)).sound.mean(axis=0)
         clips = [clip for clip in recording.clips if clip.first_row in stretch]
-        pictures = [p for c in clips for _, p in read_pictures(tmp_path / c.video, BANNER)]
+        pictures = [p for c in clips for _, p in read_pictures(Path(c.video), c.banner)]
         frames = [picture.rgb(SIZE) for picture in pictures[:: 20 // fps]] if fps else []
         for row in range(0, len(stretch), every):
             expected = reference.state(row, sound, frames, fps or 2)
@@ -164,7 +158,7 @@ def test_a_variable_frame_rate_is_read_by_time(extractor, tmp_path):
 
 
 def test_the_published_layout_loads_without_its_talker(thinker_folder, extractor, tmp_path):
-    """The hub's files hold the whole model, under `thinker.` and `talker.`, with an older config."""
+    """The hub's files hold `thinker.` and `talker.` tensors, with a config in an older form."""
     shutil.copytree(thinker_folder, tmp_path, dirs_exist_ok=True)
     weights = {f"thinker.{k}": v for k, v in load_file(tmp_path / "model.safetensors").items()}
     assert "thinker.model.layers.0.mlp.up_proj.weight" in weights

@@ -74,7 +74,7 @@ def test_later_words_leave_the_past_unchanged(model_folder, tmp_path):
 
 
 def test_row_by_row_equals_all_at_once_and_the_phase_is_the_newest_word_s_age(model_folder):
-    extractor = text.Extractor(text.Options(model=model_folder), "cpu")
+    extractor = text.Extractor(text.TextOptions(model=model_folder), "cpu")
     results = []
     for block_rows in (1, 100):
         state = extractor.new_state()

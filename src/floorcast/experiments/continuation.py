@@ -1,6 +1,7 @@
 """A condition with `start_from` continues a condition of the run that is given as the base."""
 
 from pathlib import Path
+from typing import Any
 
 from floorcast.errors import FloorcastError
 from floorcast.experiments.recipe import Recipe
@@ -29,11 +30,8 @@ def with_earlier_settings(recipe: Recipe, store: Store) -> Recipe:
         for seed in table["seeds"]:
             run.checkpoint(Job(settings["start_from"], seed))
         before = earlier.task_settings(settings["start_from"])
-        table["conditions"][name] = merge(before, settings)
-        was, now = (
-            s["model"].get("base", {}).get("train") for s in (before, table["conditions"][name])
-        )
-        if was not in ("none", now):
+        table["conditions"][name] = merged = merge(before, settings)
+        if _trained_part(before) not in ("none", _trained_part(merged)):
             raise FloorcastError(f"{name} would freeze a part of the base that {run.path} trained")
     for name in run.features:
         if store.feature(name).key != run.features[name].key:
@@ -43,3 +41,7 @@ def with_earlier_settings(recipe: Recipe, store: Store) -> Recipe:
                 "give that `extract` command again"
             )
     return Recipe.parse(table, "recipe")
+
+
+def _trained_part(settings: dict[str, Any]) -> str:
+    return settings["model"].get("base", {}).get("train", "all")

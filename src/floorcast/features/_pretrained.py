@@ -26,7 +26,7 @@ SAMPLES_PER_TENSOR = 4096
 class PretrainedOptions(Settings):
     model: str  # a name on the Hugging Face hub, or a folder
     precision: Literal["float32", "bfloat16"] | None = None  # by default bfloat16 on a GPU
-    weights: str | None = Field(None, exclude=True)  # the fingerprint that they must have
+    weights: str | None = Field(default=None, exclude=True)  # the fingerprint that they must have
 
 
 class PretrainedExtractor(BaseExtractor):

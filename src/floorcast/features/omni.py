@@ -44,16 +44,16 @@ FRAMES_AHEAD = 128
 Frame = np.ndarray | None
 
 
-class Options(PretrainedOptions):
+class OmniOptions(PretrainedOptions):
     model: str = "Qwen/Qwen2.5-Omni-3B"
     video: bool = True
     fps: Literal[1, 2, 4] = 2
-    width: int = Field(448, gt=0, le=MAX_PICTURE_SIDE)
-    height: int = Field(252, gt=0, le=MAX_PICTURE_SIDE)
+    width: int = Field(default=448, gt=0, le=MAX_PICTURE_SIDE)
+    height: int = Field(default=252, gt=0, le=MAX_PICTURE_SIDE)
     system_prompt: str = SYSTEM_PROMPT
-    batch: PositiveInt | None = Field(None, exclude=True)  # chunks in one pass
-    decoders: PositiveInt = Field(4, exclude=True)  # clips that are decoded at once
-    tolerance: PositiveFloat | None = Field(None, exclude=True)  # of the check, as a share
+    batch: PositiveInt | None = Field(default=None, exclude=True)  # chunks in one pass
+    decoders: PositiveInt = Field(default=4, exclude=True)  # clips that are decoded at once
+    tolerance: PositiveFloat | None = Field(default=None, exclude=True)  # of the check, as a share
 
 
 @dataclass
@@ -64,11 +64,11 @@ class State:
 
 
 class Extractor(PretrainedExtractor):
-    Options = Options
-    options: Options
+    Options = OmniOptions
+    options: OmniOptions
     hears = "sound"
 
-    def __init__(self, options: Options, device: str | None = None) -> None:
+    def __init__(self, options: OmniOptions, device: str | None = None) -> None:
         super().__init__(options, device)
         self.sees, self.size = options.video, (options.width, options.height)
         tokenizer, fps = load_tokenizer(options.model), options.fps * options.video
@@ -174,6 +174,6 @@ class Extractor(PretrainedExtractor):
                 raise FloorcastError(
                     f"at row {row}, the shared-prefix state is {error:.1%} off the stock forward "
                     f"pass of {self.options.model}, past the tolerance of {tolerance:.1%}; "
-                    "--set precision=float32 shows whether rounding is the cause"
+                    "if it passes with --set precision=float32, that is rounding: raise `tolerance`"
                 )
         self.checked_rows = max(self.checked_rows, len(states))

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pydantic import Field
 
 from floorcast.corpora.recording import Recording
 from floorcast.errors import FloorcastError
@@ -24,18 +25,20 @@ from floorcast.store.store import Store
 
 PHASES = np.arange(1, 11)
 BLOCK_ROWS = 1024
+STATES_FORM = ("f", 3, "floats of shape [N, layers, width]")
+INDEX_FORM = ("biuf", 1, "numbers of shape [N]")
 
 
-class Options(Settings):
-    source: Path  # a folder, or one recording's file
+class ImportOptions(Settings):
+    source: Path = Field(exclude=True)  # a folder, or one recording's file
 
 
 class Extractor(BaseExtractor):
-    Options = Options
+    Options = ImportOptions
     origin = "imported"
     stored_as = "omni"
 
-    def __init__(self, options: Options, device: str | None = None) -> None:
+    def __init__(self, options: ImportOptions, device: str | None = None) -> None:
         super().__init__(options, device)
         source = options.source
         source.stat()
@@ -97,7 +100,7 @@ class Extractor(BaseExtractor):
 
 def _read(path: Path) -> Arrays:
     try:
-        with np.lib.npyio.NpzFile(path) as file:
+        with path.open("rb") as opened, np.lib.npyio.NpzFile(opened) as file:
             arrays = {key: file[key] for key in ("rows", "states", "phase", "valid") if key in file}
             names = ", ".join(file)
     except (ValueError, EOFError, zipfile.BadZipFile, zlib.error):
@@ -110,10 +113,10 @@ def _read(path: Path) -> Arrays:
     if arrays["states"].ndim == 2:
         arrays["states"] = arrays["states"][:, None]
     for key, array in arrays.items():
-        dimensions, form = (3, "[N, layers, width]") if key == "states" else (1, "[N]")
-        if array.dtype.kind not in "biuf" or array.ndim != dimensions or len(array) != rows.size:
+        kinds, dimensions, form = STATES_FORM if key == "states" else INDEX_FORM
+        if array.dtype.kind not in kinds or array.ndim != dimensions or len(array) != rows.size:
             raise FloorcastError(
-                f"{path}: `{key}` must be numbers of shape {form} with N = {rows.size}, "
+                f"{path}: `{key}` must be {form} with N = {rows.size}, "
                 f"not {array.dtype} {list(array.shape)}"
             )
     if not ((rows >= 0) & (rows < 2**31) & (rows == np.floor(rows))).all():

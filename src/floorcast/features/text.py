@@ -31,19 +31,19 @@ SILENCE = "(silence)"
 MAX_TOKENS = 256
 
 
-class Options(PretrainedOptions):
+class TextOptions(PretrainedOptions):
     model: str = "HuggingFaceTB/SmolLM2-135M-Instruct"
     # Rows between moves of the window's start. At 10 it is Omni's window, and faster to compute.
-    hop: int = Field(1, ge=1, le=WINDOW_ROWS)
-    batch: PositiveInt = Field(16, exclude=True)  # windows in one pass
+    hop: int = Field(default=1, ge=1, le=WINDOW_ROWS)
+    batch: PositiveInt = Field(default=16, exclude=True)  # windows in one pass
 
 
 class Extractor(PretrainedExtractor):
-    Options = Options
-    options: Options
+    Options = TextOptions
+    options: TextOptions
     block_rows = 2000
 
-    def __init__(self, options: Options, device: str | None = None) -> None:
+    def __init__(self, options: TextOptions, device: str | None = None) -> None:
         super().__init__(options, device)
         self.tokenizer = load_tokenizer(options.model)
         self.start = [i for i in self.tokenizer.encode("")[:1] if i == self.tokenizer.bos_token_id]

@@ -28,7 +28,7 @@ from floorcast.timeline.rows import cutoffs_s
 PREDICT_ROWS = 1024
 
 
-class Options(TaskOptions):
+class ForecastOptions(TaskOptions):
     model: ForecasterOptions
     batches: Batching = Batching()
     timeline: Literal["causal_valid", "full"] = "causal_valid"  # the pairs that are in the loss
@@ -45,14 +45,17 @@ class Options(TaskOptions):
 
 
 class Task(BaseTask):
-    Options = Options
-    options: Options
+    Options = ForecastOptions
+    options: ForecastOptions
     model: Forecaster
 
-    def __init__(self, options: Options, run: Run, store: Store, job: Job, device: torch.device):
+    def __init__(
+        self, options: ForecastOptions, run: Run, store: Store, job: Job, device: torch.device
+    ):
         super().__init__(options, run, store, job, device)
         self.examples: list[Example] = []
-        self._frozen = options.model.base and FrozenOutputs(run, options.model.base, device)
+        base = options.model.base
+        self._frozen = FrozenOutputs(run, base, device) if base else None
         first = next(run.views(store, "train"), None) or next(run.views(store, "select"))
         inputs = self.read(self.source(*first, training=False), frozen=False)
         self.shapes = {name: array.shape[1:] for name, array in inputs.items()}
@@ -64,7 +67,7 @@ class Task(BaseTask):
 
     @classmethod
     def check(
-        cls, conditions: Mapping[str, Options], recipe: Mapping[str, Any], store: Store
+        cls, conditions: Mapping[str, ForecastOptions], recipe: Mapping[str, Any], store: Store
     ) -> None:
         ScoringOptions.parse(recipe["scoring"], "scoring")
         modes = {v.mode for n in store.names("train")[:20] for v in store.recording(n).views}
@@ -84,7 +87,9 @@ class Task(BaseTask):
             raise FloorcastError("one run cannot mix imported and extracted Omni states")
 
     @classmethod
-    def share(cls, conditions: Mapping[str, Options], run: Run, device: torch.device) -> None:
+    def share(
+        cls, conditions: Mapping[str, ForecastOptions], run: Run, device: torch.device
+    ) -> None:
         has_base = any(options.model.base for options in conditions.values())
         if has_base and run.recipe["base"] and not (run.path / BASE_FILE).exists():
             save_checkpoint(run.path / BASE_FILE, base_weights(run.recipe["base"]))
@@ -109,7 +114,7 @@ class Task(BaseTask):
         """A view's inputs. With `frozen`, the base's stored outputs stand in for its inputs."""
         model = self.options.model
         inputs = {"valid": source.valid(stored_features(model.branch_inputs))}
-        if model.base and self._frozen and frozen:
+        if frozen and model.base and self._frozen:
             needed = {"base.logits"} | set(model.branch_inputs)
             needed = needed if model.base.train == "none" else {"base.layer1", "base.state"}
             inputs |= {k: v for k, v in self._frozen.read(source).items() if k in needed}

@@ -31,8 +31,8 @@ def attend(
     query: torch.Tensor, key: torch.Tensor, value: torch.Tensor, **options: Any
 ) -> torch.Tensor:
     """[batch, tokens, heads, size] each, and out."""
-    by_head = (tensor.transpose(1, 2) for tensor in (query, key, value))
-    return functional.scaled_dot_product_attention(*by_head, **options).transpose(1, 2)
+    query, key, value = (tensor.transpose(1, 2) for tensor in (query, key, value))
+    return functional.scaled_dot_product_attention(query, key, value, **options).transpose(1, 2)
 
 
 def attend_within(

@@ -75,7 +75,8 @@ class VideoEncoder:
         places = places.unflatten(0, (-1, unit))[self.order].flatten(0, 1)
         # Its attribute's name differs between versions of transformers.
         rotary = next(child for name, child in visual.named_children() if "rotary" in name)
-        self.angles = rotation(*rotary(places.float(), places), visual.dtype)
+        cos, sin = rotary(places.float(), places)
+        self.angles = rotation(cos, sin, visual.dtype)
         for block in visual.blocks:
             _align(block.mlp)
 

@@ -28,7 +28,8 @@ def plain_inputs(
     """One batch of these rows' windows, from the mono sound and the frames of a stretch."""
     thinker, bands = layout.thinker, layout.thinker.config.audio_config.num_mel_bins
     whisper = WhisperFeatureExtractor(feature_size=bands)
-    ids, positions, mels, seen, grids = [], [], [], [], []
+    ids, positions, mels, grids = [], [], [], []
+    seen: list[np.ndarray] = []
     for row in rows:
         start = window_start(row)
         length = row + 1 - start

@@ -67,9 +67,9 @@ class SharedPrefix:
             stream.pairs += self.see(frames).unbind()
             del stream.frames[:count]
         tails = self.hear(sound, phases)
-        video = torch.cat([tails[0, :0], *stream.pairs]).view(
-            chunks, -1 if stream.pairs else 0, tails.shape[-1]
-        )
+        video = tails[:, :0]
+        if stream.pairs:
+            video = torch.cat(stream.pairs).unflatten(0, (chunks, -1))
 
         wholes = len(stream.wholes)
         if phases[-1] == CHUNK_ROWS:

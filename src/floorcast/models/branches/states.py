@@ -22,7 +22,7 @@ PHASES = 10
 FIT_ROWS = 4096
 
 
-class Options(BranchOptions):
+class StatesOptions(BranchOptions):
     feature: str = "omni"
     fusion: Literal["mean", "concat-mlp"] = "mean"
     # "base" is the parameter-matched control, and "mismatched" takes states from another time.
@@ -58,11 +58,11 @@ class Options(BranchOptions):
 
 
 class Branch(BaseBranch):
-    Options = Options
+    Options = StatesOptions
     centre: torch.Tensor
     scale: torch.Tensor
 
-    def __init__(self, options: Options, shapes: Shapes) -> None:
+    def __init__(self, options: StatesOptions, shapes: Shapes) -> None:
         super().__init__(options, shapes)
         self.width = options.width
         layers, size = shapes[options.states_input][:2]
@@ -87,7 +87,7 @@ class Branch(BaseBranch):
 
     def fit(self, training_inputs: Sequence[Arrays]) -> None:
         """Standardise each dimension: in a language model, a few are far larger than the rest."""
-        samples = []
+        samples: list[torch.Tensor] = []
         for inputs in training_inputs:
             rows = np.flatnonzero(inputs["valid"])
             if self.reads in inputs and len(rows):
