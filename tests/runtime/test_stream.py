@@ -151,3 +151,20 @@ def test_a_bad_push_moves_no_stream(others, wearer, cause):
     with pytest.raises(FloorcastError, match=f"stream 1: .*{cause}"):
         model().push(streams, [np.zeros(3200), others], [None, wearer])
     assert [(stream.time_s, stream.wearer_queued_s) for stream in streams] == [(0, 0), (0, 0)]
+
+
+def test_a_wearer_channel_that_stalls_and_catches_up_is_in_step_again():
+    chunks, stream = np.split(call(), 300, axis=1), model().stream()
+    for index, (others, wearer) in enumerate(chunks):
+        late = call()[1, 50 * 320 : 151 * 320] if index == 150 else None
+        stream.push(others, late if 50 <= index <= 150 else wearer)
+        assert stream.wearer_queued_s == (2 if 150 <= index < 200 else 0)
+
+
+def test_early_speech_as_long_as_the_silence_before_it_is_all_played():
+    stream = model().stream()
+    stream.push(np.zeros(48000))
+    stream.push(wearer=call()[1, :48000])
+    for _ in range(100):
+        stream.push(np.zeros(320))
+    assert stream.wearer_queued_s == 1

@@ -13,6 +13,7 @@ Sound = np.ndarray | bytes | bytearray | memoryview | list[float]
 Frames = np.ndarray | Iterable[tuple[float, np.ndarray | Picture]]
 
 MAX_WEARER_QUEUE_S = 300
+JITTER_S, LATE_FOR_S = 0.15, 1
 MAX_FRAMES_AHEAD = 400
 LOUDEST = 64.0  # float sound may pass full scale, but not by this much
 _INT16 = np.float32(1 / 32768)
@@ -25,9 +26,8 @@ def as_samples(
     if isinstance(sound, bytes | bytearray | memoryview):
         data = odd_bytes + bytes(sound)
         whole = len(data) // (2 * channels) * channels
-        return (np.frombuffer(data, "<i2", whole) * _INT16).reshape(-1, channels).T, data[
-            2 * whole :
-        ]
+        samples = np.frombuffer(data, "<i2", whole) * _INT16
+        return samples.reshape(-1, channels).T, data[2 * whole :]
     samples = np.asarray(sound)
     if samples.shape[1:] != (channels,) and not (samples.ndim == 1 and channels == 1):
         raise FloorcastError(
@@ -46,11 +46,19 @@ def as_samples(
 
 
 class WearerQueue:
-    """The wearer's sound, which may come early and then plays out on the stream's clock."""
+    """The wearer's sound, which may come early and then plays out on the stream's clock.
 
-    def __init__(self) -> None:
+    A live channel that stalls and then catches up would stay late for ever. It shows as a backlog
+    that stays as long as the stall was, where early speech would run down; that backlog is dropped.
+    """
+
+    def __init__(self, rate: int) -> None:
         self._chunks: collections.deque[np.ndarray] = collections.deque()
         self.samples = 0
+        self._rate = rate
+        self._stall = 0  # samples of silence given in the latest dry spell
+        self._dry = False
+        self._late_for: int | None = None
 
     def put(self, samples: np.ndarray) -> None:
         """Takes the array as its own."""
@@ -60,6 +68,21 @@ class WearerQueue:
 
     def take(self, count: int) -> np.ndarray:
         """[1, count]; silence where the queue runs dry."""
+        missing = count - self.samples
+        if missing > 0:
+            self._stall = self._stall * self._dry + missing
+        self._dry = missing > 0
+        taken, jitter = self._pop(count), JITTER_S * self._rate
+        if abs(self.samples - self._stall) < jitter < self._stall / 2:
+            self._late_for = 0 if self._late_for is None else self._late_for + count
+            if self._late_for >= LATE_FOR_S * self._rate:
+                self._pop(min(self._stall, self.samples))
+                self._stall, self._late_for = 0, None
+        else:
+            self._late_for = None
+        return taken
+
+    def _pop(self, count: int) -> np.ndarray:
         taken, filled = np.zeros((1, count), np.float32), 0
         while filled < count and self._chunks:
             chunk = self._chunks.popleft()

@@ -54,6 +54,8 @@ class Stream:
         self.sample_rate, self.wearer_rate = int(sample_rate), int(wearer_rate or sample_rate)
         check_sound(self.sample_rate, channels, "stream")
         check_sound(self.wearer_rate, 1, "wearer_rate")
+        if channels < 1:
+            raise FloorcastError(f"a stream has at least one channel, not {channels}")
         self.mode, self.channels, self.muted = check_mode(mode), channels, False
         self._engine = engine
         self.reset()
@@ -65,7 +67,7 @@ class Stream:
     def _start_at(self, row: int) -> None:
         self._state = self._engine.new_state(self.mode, row)
         self._others, self._wearer = RowResampler(self.sample_rate), RowResampler(self.wearer_rate)
-        self._queue, self._pictures = WearerQueue(), PictureQueue()
+        self._queue, self._pictures = WearerQueue(self.wearer_rate), PictureQueue()
         self._flags: list[float] = []  # for each tick of the rows not yet complete
         self._words: collections.deque[HeardWord] = collections.deque(maxlen=MAX_WAITING_WORDS)
         self._odd_bytes = (b"", b"")
@@ -96,6 +98,8 @@ class Stream:
 
     def push_words(self, text: str, *, wearer: bool = False, time_s: float | None = None) -> None:
         """New words from a recogniser. They are known from now, or from a later `time_s`."""
+        if not math.isfinite(time_s or 0):
+            raise FloorcastError(f"words cannot be known from {time_s} s")
         row = first_row_at(round((time_s or 0) * 1000)) - self._state.first_row
         self._words.append(HeardWord(max(row, self._state.row), SIDES[not wearer], text))
 
@@ -108,7 +112,7 @@ class Stream:
 
     def clear_wearer(self) -> None:
         """Drop the wearer's sound that has not played yet, as when the agent is cut off."""
-        self._queue, self._odd_bytes = WearerQueue(), (self._odd_bytes[0], b"")
+        self._queue, self._odd_bytes = WearerQueue(self.wearer_rate), (self._odd_bytes[0], b"")
 
     def skip(self, seconds: float, wearer: bool | None = None) -> Forecast:
         """Let time pass with no sound from others, as in a gap or behind a mute.

@@ -1,0 +1,61 @@
+"""The policy's settings, and their named sets."""
+
+from typing import Self
+
+import pydantic
+from pydantic import Field
+
+from floorcast.settings import Settings
+
+ACKNOWLEDGEMENTS = frozenset(
+    """
+    mm mmm hm hmm mhm mmhm mhmm mmhmm uh um huh uhhuh ah aha oh yeah yea yes yep yup ok okay right
+    all alright sure i see got it gotcha good great nice cool fine perfect exactly true wow really
+    thanks thank you
+    """.split()  # noqa: SIM905
+)
+
+
+class PolicySettings(Settings):
+    """Each threshold holds at its `min` time, and falls in a straight line to 0 at its `max`."""
+
+    enter_threshold: float = Field(0.6, ge=0, le=1)
+    min_wait_s: float = Field(0.25, ge=0)
+    max_wait_s: float | None = 2.0  # None: silence alone is never a reason to speak
+    yield_threshold: float = Field(0.9, ge=0, le=1)
+    min_overlap_s: float = Field(0.4, ge=0)
+    max_overlap_s: float = 0.7
+    open_after_s: float | None = Field(None, ge=0)  # speak first, if nobody has by then
+    prompt_after_s: float | None = Field(None, gt=0)  # speak again, if nobody answers for so long
+    acknowledgements: frozenset[str] = ACKNOWLEDGEMENTS  # words that do not interrupt
+
+    @pydantic.model_validator(mode="after")
+    def _bounds_are_in_order(self) -> Self:
+        for name, least, most in [
+            ("wait", self.min_wait_s, self.max_wait_s),
+            ("overlap", self.min_overlap_s, self.max_overlap_s),
+        ]:
+            if most is not None and most < least:
+                raise ValueError(f"max_{name}_s is {most:g}, below min_{name}_s of {least:g}")
+        return self
+
+
+_BALANCED = PolicySettings().model_dump(
+    exclude={"open_after_s", "prompt_after_s", "acknowledgements"}
+)
+PRESETS = {
+    name: _BALANCED | changes
+    for name, changes in {
+        "balanced": {},
+        "eager": dict(
+            enter_threshold=0.4, min_wait_s=0.15, max_wait_s=1, min_overlap_s=0.2, max_overlap_s=0.4
+        ),
+        "patient": dict(enter_threshold=0.8, min_wait_s=0.6, max_wait_s=3),
+        "dictation": dict(enter_threshold=1, min_wait_s=2, max_wait_s=4),
+        "meeting": dict(enter_threshold=0.8, min_wait_s=0.6, max_wait_s=None),
+    }.items()
+}
+
+
+def default_preset(mode: str) -> str:
+    return "meeting" if mode == "group" else "balanced"
