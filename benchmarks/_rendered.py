@@ -23,8 +23,10 @@ def rendered_corpus(quick: bool = False) -> Path:
         data("faces")
         seconds = QUICK_SECONDS if quick else SECONDS
         lengths = dict.fromkeys([1, 2, 3], seconds["test"]) | {12: seconds["select"]}
-        size = {"seconds": seconds["train"], "lengths": lengths, "height": 360}
-        render(folder, Options(data=DATA, sample_rate=16_000, **size))
+        options = Options(
+            data=DATA, seconds=seconds["train"], lengths=lengths, height=360, sample_rate=16_000
+        )
+        render(folder, options)
     return folder
 
 

@@ -36,7 +36,7 @@ def scene(seed, rows=ROWS):
 
 
 def branch_and_inputs(gets, visible, activity, seed=0):
-    options = people.Options(gets=gets)
+    options = people.PeopleOptions(gets=gets)
     arrays = options.read(Source(visible, activity, seed)) | {"valid": np.ones(len(visible))}
     torch.manual_seed(0)
     return people.Branch(options, {}), {k: torch.tensor(v)[None].float() for k, v in arrays.items()}
@@ -132,7 +132,7 @@ def test_the_changed_share_counts_rows_that_the_network_could_tell_apart():
     activity[:100, 0] = True  # alone
     activity[100:200, 0, 1] = True  # a swap gives the same two histories
     activity[200:300, 0] = True  # all but 1 in 512 shuffles change these
-    figures = people.Options(gets="shuffled").figures([Source(visible, activity)])
+    figures = people.PeopleOptions(gets="shuffled").figures([Source(visible, activity)])
     assert figures["changed_share"] == pytest.approx(0.25, abs=0.006)
 
 
@@ -143,7 +143,7 @@ def test_the_audio_branch_ignores_its_features_units(shape):
 
     def heard(values):
         torch.manual_seed(0)
-        branch = audio.Branch(audio.Options(reads="f.values"), {"f.values": shape}).eval()
+        branch = audio.Branch(audio.AudioOptions(reads="f.values"), {"f.values": shape}).eval()
         branch.fit([{"f.values": values[:, -1]}])
         return branch({"f.values": torch.tensor(values[None])})[0].detach()
 

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import floorcast
 from floorcast.corpora.render import Options, render
 from floorcast.experiments.extract import extract
 from floorcast.experiments.runner import run_recipe
@@ -69,6 +70,17 @@ def test_an_oracle_model_is_not_exported(screen, refused, tmp_path):
     arguments = ["--condition", "aggregate-visible", "-o", tmp_path / "model"]
     assert "oracle" in refused("export", screen.path, *arguments)
     assert not (tmp_path / "model").exists()
+
+
+def test_the_audio_condition_exports_and_predicts_what_it_scored(store, cli, tmp_path):
+    changes = BRIEF | {"only": "audio", "model": {"branches": {"states": False}}}
+    run = run_recipe("oracle-screen", store.path, tmp_path / "run", changes)
+    cli("export", run.path, "-o", tmp_path / "model")
+    recording = store.recording("Session_12")
+    scored = run.forecast(Job("audio", 0), recording, recording.views[0])
+    clip = recording.clips[0]
+    predicted = floorcast.load(tmp_path / "model").predict(clip.sound)
+    assert np.allclose(predicted.probs[: clip.rows], scored.probs[: clip.rows], atol=1e-4)
 
 
 def test_track_controls_run_on_imported_audio_features(store, tmp_path):

@@ -132,6 +132,7 @@ def test_it_is_read_as_synthetic_and_passes_the_audit(corpus, cli, tmp_path):
     [
         (["--height", "100"], "height"),
         (["--seconds", "0"], "seconds"),
+        (["--set", "clip_seconds=1"], "at most 50 clips"),
         (["--set", "sessions=[13]"], "sessions"),
         (["--set", "colour=red"], "no such setting"),
         (["--data", "nowhere"], "not a data folder"),

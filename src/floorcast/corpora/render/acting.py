@@ -6,6 +6,7 @@ alike, and the choice of take ignores speech. So neither the time of a cut, nor 
 change of clothes says who is speaking.
 """
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -59,8 +60,8 @@ def perform(takes: Sequence[Take], speaking: np.ndarray, rng: np.random.Generato
             cut[first] = True
             first += rng.choice(spoken_lengths or [longest])
     take, frame = np.zeros((2, len(speaking)), int)
-    starts, current = np.flatnonzero(cut), 0
-    for first, past in zip(starts, [*starts[1:], len(speaking)], strict=True):
+    starts, current = np.flatnonzero(cut).tolist(), 0
+    for first, past in itertools.pairwise([*starts, len(speaking)]):
         current = current if rng.random() < KEEP_TAKE else int(rng.integers(len(takes)))
         take[first:past] = current
         if speaking[first]:

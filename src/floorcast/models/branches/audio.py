@@ -14,7 +14,7 @@ from floorcast.store.arrays import Arrays
 FIT_ROWS = 4096
 
 
-class Options(BranchOptions):
+class AudioOptions(BranchOptions):
     reads: str = "logmel.values"  # [T, ..., size]; each vector along the last axis is a frame
     rows: PositiveInt = 10
     frame_width: PositiveInt = 16
@@ -32,11 +32,11 @@ class Options(BranchOptions):
 
 
 class Branch(BaseBranch):
-    Options = Options
+    Options = AudioOptions
     centre: torch.Tensor
     scale: torch.Tensor
 
-    def __init__(self, options: Options, shapes: Shapes) -> None:
+    def __init__(self, options: AudioOptions, shapes: Shapes) -> None:
         super().__init__(options, shapes)
         self.width = options.width
         *frames, size = shapes[options.reads] or (1,)

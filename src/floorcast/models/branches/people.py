@@ -25,7 +25,7 @@ Evidence = Literal["nothing", "visibility", "pooled", "pooled-tracks", "tracks"]
 Control = Literal["delayed", "shuffled", "spliced"]
 
 
-class Options(BranchOptions):
+class PeopleOptions(BranchOptions):
     feature: str = "sidecar"
     gets: Evidence | Control = "tracks"
     width: PositiveInt = 64
@@ -69,9 +69,9 @@ class Options(BranchOptions):
 
 
 class Branch(BaseBranch):
-    Options = Options
+    Options = PeopleOptions
 
-    def __init__(self, options: Options, shapes: Shapes) -> None:
+    def __init__(self, options: PeopleOptions, shapes: Shapes) -> None:
         super().__init__(options, shapes)
         self.width = width = options.width
         self.each = nn.Sequential(
