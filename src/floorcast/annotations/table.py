@@ -1,6 +1,8 @@
 """The table of opportunity annotations. A row is never changed: a later revision is added."""
 
 import dataclasses
+import json
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -81,7 +83,8 @@ class Annotations:
     @property
     def version(self) -> str:
         """The same however the file is saved, and another after any change of a label."""
-        return digest([annotation.claim for annotation in self.current.values()])
+        claims = [annotation.claim for annotation in self.current.values()]
+        return digest(unicodedata.normalize("NFKC", json.dumps(claims, ensure_ascii=False)))
 
     def error(self, moment: Moment, cause: str) -> FloorcastError:
         return self.table.error(self._rows[moment], cause)

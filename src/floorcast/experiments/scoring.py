@@ -3,10 +3,10 @@
 import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from floorcast.annotations.gate import gate_notes
 from floorcast.annotations.table import Annotations
@@ -37,6 +37,12 @@ class ScoringOptions(Wanted):
     mask: Path | None = None  # an .npz by recording, which narrows the causal-valid timeline
     annotations: Path | None = None  # adds the opportunity-conditioned results
     audit: Path | None = None  # the folder of their audit
+
+    @model_validator(mode="after")
+    def _audit_is_of_annotations(self) -> Self:
+        if self.audit and not self.annotations:
+            raise ValueError("an audit needs the annotations that it is of")
+        return self
 
     @property
     def inputs(self) -> dict[str, str]:
