@@ -82,7 +82,8 @@ def _operating_points(results: Results, prefix: str, kind: str, name: str, capti
         "With none: windows that end in no change count as competing.",
         caption,
     )
-    return Table(f"{name}: calibrated thresholds", header, rows, caption, text_columns=2)
+    title = f"{name}: calibrated thresholds" + " (in-sample)" * ("in_sample" in notes)
+    return Table(title, header, rows, caption, text_columns=2)
 
 
 def _curve_summary(results: Results, prefix: str, kind: str, name: str, caption: str) -> Table:
