@@ -27,7 +27,7 @@ PROMPT = """Here is part of a conversation. It may lack punctuation.
 
 {transcript}
 
-{question} Answer yes or no."""
+{question} Answer with one word: yes or no."""
 SAVE_EVERY_S = 2
 KEPT_CHARACTERS = 300  # of an answer that cannot be parsed
 VERDICT = re.compile(r"\W*(?:answer\W*)?(yes|no(?! +\w)|unsure)\b(?!\s*/| or\b)", re.IGNORECASE)

@@ -74,7 +74,8 @@ def score_run(run: Run, store: Store, splits: list[str]) -> None:
     options = ScoringOptions.parse(run.recipe["scoring"], "scoring")
     if "calibration" in splits:
         _calibrate(run, store, options)
-    lines, differences = [], []
+    lines: list[results.Line] = []
+    differences: list[list[Any]] = []
     for split, split_lines, scores in _score_splits(run, store, splits, options):
         results.write_scores(run.path, split, scores)
         lines += split_lines

@@ -53,7 +53,7 @@ class Figure(NamedTuple):
     """One model's score."""
 
     value: float
-    count: int  # of the pairs, rows or windows behind it
+    size: int  # how many pairs, rows or windows are behind it
     draws: np.ndarray | None = None  # the value, then its resamples
     notes: tuple[str, ...] = ()
 

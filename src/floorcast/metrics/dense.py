@@ -54,12 +54,12 @@ def dense_figures(
     ordered: Figures = {}
     for metric in METRICS:
         parts = {key: part for key, part in figures.items() if key[0] == metric}
-        pairs = sum(part.count for part in parts.values())
+        pairs = sum(part.size for part in parts.values())
         ordered |= parts | {(metric, "mean"): _mean(list(parts.values()), pairs)}
     return ordered
 
 
-def _mean(parts: Sequence[Figure], count: int) -> Figure:
+def _mean(parts: Sequence[Figure], size: int) -> Figure:
     draws = [part.draws for part in parts if part.draws is not None]
     value = float(np.mean([part.value for part in parts]))
-    return Figure(value, count, np.mean(draws, axis=0) if draws else None)
+    return Figure(value, size, np.mean(draws, axis=0) if draws else None)

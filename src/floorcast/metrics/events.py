@@ -60,7 +60,7 @@ def operating_point(
     events: Events, scores: np.ndarray, threshold: float, bootstrap: Bootstrap
 ) -> dict[str, Figure]:
     outcome, reached = events.windows.outcome, events.held(scores) >= threshold
-    fired = reached.any(axis=1)
+    fired = np.asarray(reached.any(axis=1))
 
     def share_fired(*outcomes: int) -> Figure:
         among = np.isin(outcome, outcomes)

@@ -17,7 +17,7 @@ from floorcast.timeline.forecast import Forecast
 from floorcast.timeline.rows import HORIZONS_S, ROW_S
 from floorcast.timeline.windows import COMPETING
 
-CURVE_RECALLS = np.arange(1, 101)
+CURVE_RECALLS = range(1, 101)
 WORST = 10
 
 

@@ -87,7 +87,7 @@ class Reference:
         self.pool, self.timeline = pool, timeline
         usable = np.ones(len(pool.labels), bool) if usable is None else usable
         usable = usable[:, None] if usable.ndim == 1 else usable
-        self.valid = usable.any(axis=1)
+        self.valid = np.asarray(usable.any(axis=1))
         self.pairs = np.broadcast_to(usable.T & pool.sources, (HORIZONS, len(usable))).copy()
         if timeline == "causal_valid":
             for k, pairs in enumerate(self.pairs):

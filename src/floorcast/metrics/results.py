@@ -71,7 +71,7 @@ def figure_lines(
             values[f"{metric}_low"], values[f"{metric}_high"] = percent_interval(figure, units)
         note = " ".join(dict.fromkeys([*figure.notes, *notes]))
         for name, value in values.items():
-            yield Line(*place, name, horizon, value, figure.count, note)
+            yield Line(*place, name, horizon, value, figure.size, note)
 
 
 def _is_aside(metric: str) -> bool:

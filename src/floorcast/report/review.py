@@ -5,6 +5,7 @@ from pathlib import Path
 
 from floorcast.annotations.opportunities import QUESTIONS, WEARER_NAME, passage_s, transcript
 from floorcast.annotations.plan import PLAN, Plan
+from floorcast.annotations.table import Moment
 from floorcast.errors import FloorcastError
 from floorcast.formats.files import atomic, write_json
 from floorcast.report.excerpts import sound_excerpts
@@ -18,7 +19,8 @@ def write_audit(folder: Path, plan: Plan, store: Store) -> None:
     """The page holds no label and no forecast. The plan beside it does hold the labels."""
     if folder.exists() and any(folder.iterdir()):
         raise FloorcastError(f"{folder} is not empty; an audit is never drawn over anything")
-    by_recording, sounds = defaultdict(list), {}
+    by_recording = defaultdict(list)
+    sounds: dict[Moment, str | None] = {}
     for item in plan.items:
         by_recording[item.moment.recording].append(item.moment)
     for name, moments in by_recording.items():
