@@ -47,7 +47,7 @@ def test_every_metric_matches_a_loop_over_pairs(timeline):
         horizon = f"{0.2 * (k + 1):.1f}"
         for metric, value in expected.items():
             assert found[metric, horizon].value == pytest.approx(100 * value, abs=1e-9)
-        assert found["map", horizon].count == len(pairs)
+        assert found["map", horizon].size == len(pairs)
         means.append(100 * expected["map"])
     assert found["map", "mean"].value == pytest.approx(np.mean(means), abs=1e-9)
 
