@@ -12,8 +12,8 @@ from floorcast.experiments.extract import extract
 from floorcast.store.prepare import prepare
 from floorcast.store.store import INDEX, Store
 
-SECONDS = {"train": 210, "select": 660, "test": 240}  # of each session
-QUICK_SECONDS = {"train": 25, "select": 125, "test": 25}
+SECONDS = {"train": 210.0, "select": 660.0, "test": 240.0}  # of each session
+QUICK_SECONDS = {"train": 25.0, "select": 125.0, "test": 25.0}
 
 
 def rendered_corpus(quick: bool = False) -> Path:
