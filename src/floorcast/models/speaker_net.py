@@ -4,11 +4,10 @@ import torch
 from torch import nn
 
 from floorcast.frontend.faces import CONTEXT_ROWS, MOTION_SHAPE
-from floorcast.frontend.media_rows import PICTURES_PER_ROW
 from floorcast.frontend.voice_cues import BANDS
 
 WINDOW_ROWS = CONTEXT_ROWS + 1
-LIPS, WIDTH = 16, 32
+LIPS, WIDTH = 16, 24
 PLACES, BEAMS = 16, 2  # points across the picture, and what is learned of the array at each
 USUAL_MOTION = (0.1, 0.1, 0.05)
 
@@ -19,16 +18,15 @@ class SpeakerNet(nn.Module):
     def __init__(self, direction_width: int) -> None:
         super().__init__()
         self.register_buffer("usual_motion", torch.tensor(USUAL_MOTION)[:, None, None])
-        self.lips = nn.Sequential(
-            nn.Conv2d(MOTION_SHAPE[0], LIPS, 4, stride=2), nn.ReLU(), nn.Conv2d(LIPS, LIPS, 1)
-        )
-        self.synchrony = nn.Conv1d(LIPS + BANDS + 1, 2 * WIDTH, 6, stride=2)
+        self.lips = nn.Conv2d(2 * MOTION_SHAPE[0], LIPS, 4, stride=2)
+        self.norm = nn.BatchNorm1d(LIPS)
+        self.synchrony = nn.Conv1d(LIPS + BANDS + 1, 2 * WIDTH, 4, stride=2)
+        self.rhythm = nn.Conv1d(WIDTH, WIDTH, 3, stride=2)
         self.steering = nn.Linear(direction_width, (PLACES + 1) * BEAMS, bias=False)
         nn.init.zeros_(self.steering.weight)
-        moments = (WINDOW_ROWS * PICTURES_PER_ROW - 6) // 2 + 1
         self.decide = nn.Sequential(
             nn.Dropout(0.1),
-            nn.Linear(moments * WIDTH + WINDOW_ROWS * 4 * BEAMS, 2 * WIDTH),
+            nn.Linear(CONTEXT_ROWS * WIDTH + WINDOW_ROWS * 4 * BEAMS, 2 * WIDTH),
             nn.ReLU(),
             nn.Linear(2 * WIDTH, 1),
         )
@@ -44,15 +42,18 @@ class SpeakerNet(nn.Module):
         """Inputs are [tracks, CONTEXT_ROWS + T, ...]. Gives [tracks, T] logits."""
         lags = torch.arange(CONTEXT_ROWS, -1, -1, device=age.device)
         own = (age[:, CONTEXT_ROWS:].reshape(-1, 1) > lags).to(motion.dtype)[..., None, None]
-        scaled = torch.asinh(motion.flatten(0, 2) / self.usual_motion)
+        scaled = motion.flatten(0, 2) / self.usual_motion
+        scaled = scaled / (1 + scaled.abs()).sqrt()
         # The strongest response anywhere, since boxes differ in where they put the mouth.
-        lips = self.lips(scaled).amax((2, 3)).reshape(*motion.shape[:3], LIPS)
+        lips = self.lips(torch.cat([scaled, scaled.abs()], dim=1)).amax((2, 3))
+        lips = self.norm(lips).reshape(*motion.shape[:3], LIPS)
         heard = _windows(loudness)
         level = (heard.mean(2, True) * own).sum(1, True) / own.sum(1, True).clamp(min=1)
         both = torch.cat([_windows(lips), 2 * (heard - level), torch.ones_like(heard[..., :1])], -1)
         values, gates = self.synchrony((both * own).flatten(1, 2).transpose(1, 2)).chunk(2, 1)
         beams = _windows(self._beams(place, direction)) * own
-        evidence = torch.cat([(values * gates.sigmoid()).flatten(1), beams.flatten(1)], dim=1)
+        rhythm = self.rhythm(values * gates.sigmoid()).relu()
+        evidence = torch.cat([rhythm.flatten(1), beams.flatten(1)], dim=1)
         return self.decide(evidence).reshape(age.shape[0], -1)
 
     def _beams(self, place: torch.Tensor, direction: torch.Tensor) -> torch.Tensor:
@@ -90,13 +91,15 @@ def vary(motion: torch.Tensor) -> torch.Tensor:
 
     side = MOTION_SHAPE[-1]
     cells = torch.arange(side, device=device) - (side - 1) / 2
-    mirror, zoom = draw(1, 1).sign(), (0.12 * draw(1, 1)).exp()
+    mirror, zoom = draw(1, 1).sign(), (0.08 * draw(1, 1)).exp()
     down, across = (
-        (1 - (cells[:, None] - (cells * zoom * way + 0.5 * draw(1, 1))).abs()).clamp(min=0)
+        (1 - (cells[:, None] - (cells * zoom * way + 0.3 * draw(1, 1))).abs()).clamp(min=0)
         for way in (1, mirror)
     )
     warp = torch.einsum("tyv,txu->tyxvu", down[:, 0, 0], across[:, 0, 0])
     moved = motion.reshape(tracks, -1, side**2) @ warp.reshape(tracks, side**2, side**2)
-    gain = (0.35 * draw(1, 1, 1) + 0.2 * draw(3, 1, 1)).exp()
+    gain = (0.25 + 0.3 * draw(1, 1, 1) + 0.15 * draw(3, 1, 1)).exp()
     gain[:, :, :, 0] *= mirror
-    return moved.view_as(motion) * gain
+    # A sign for each picture keeps the network from learning one talker's gestures by heart.
+    signs = torch.randn(*motion.shape[:3], 1, 1, 1, device=device).sign()
+    return moved.view_as(motion) * gain * signs

@@ -26,8 +26,7 @@ class Haar:
         self._cascade = cv2.CascadeClassifier(str(folder / "haarcascade_frontalface_alt2.xml"))
 
     def __call__(self, pixels: np.ndarray, expected: bool = False) -> np.ndarray:
-        growth, neighbours = (1.1, 1) if expected else (1.2, 2)
-        found = self._cascade.detectMultiScale(pixels, growth, neighbours)
+        found = self._cascade.detectMultiScale(pixels, 1.1 if expected else 1.2, minNeighbors=1)
         return _corners(np.reshape(found, (-1, 4)))
 
 

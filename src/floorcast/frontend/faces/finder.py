@@ -1,7 +1,7 @@
 """Find the faces in each picture without running a detector on each.
 
-The whole picture is searched every second row. A face is then followed from picture to picture by
-its look, and the detector checks just its surroundings once a row.
+The whole picture is searched as each row begins. A face is then followed from picture to picture by
+its look, and as the row ends the detector checks just its surroundings.
 """
 
 from dataclasses import dataclass
@@ -13,7 +13,6 @@ from floorcast.frontend.faces.detectors import Detector
 from floorcast.frontend.faces.views import Face, Grey, largest_first, squares
 from floorcast.frontend.media_rows import PICTURES_PER_ROW
 
-SEARCH_EVERY = 2 * PICTURES_PER_ROW
 SAME_FACE = 0.5  # centres nearer than this, in faces
 LOOK_PIXELS, REACH_PIXELS = 20, 12  # a face's width while it is followed, and how far it may jump
 LEAST_LIKENESS = 0.6
@@ -39,7 +38,7 @@ class Finder:
             self._followed = [one for one in self._followed if _follow(one, before, grey)]
         if index % PICTURES_PER_ROW == PICTURES_PER_ROW - 1:
             self._followed = [one for one in self._followed if self._check(one, grey)]
-        if index % SEARCH_EVERY == 0 and len(self._followed) < self._most:
+        if index % PICTURES_PER_ROW == 0 and len(self._followed) < self._most:
             self._followed += map(_Followed, self._search(grey))
         distinct: list[_Followed] = []
         for one in self._followed:
