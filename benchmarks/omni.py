@@ -44,6 +44,7 @@ def main(size: Size) -> dict[str, Any]:
         tokenizer().save_pretrained(folder)
         extractor = RandomExtractor(omni.OmniOptions(model=folder))
         figures = model_times(extractor, 80 if on_gpu else 20, repeats=1 if size.quick else 3)
+        print(f"model time alone: {figures}", flush=True)
         clips, rows = (16, 100) if on_gpu else (2, 20)
         recording = filmed(Path(folder), clips // 2 if size.quick else clips, rows)
         figures["with_decoding_ms_per_row"] = extraction_ms(extractor, recording)
