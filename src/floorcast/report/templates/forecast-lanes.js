@@ -58,7 +58,7 @@ class Lanes {
   draw(time, held) {
     const { context, width } = cleared(this.canvas), end = duration + HORIZONS * ROW_S + ROW_S;
     Object.assign(this, { context, width, time, row: rowAt(time), left: width < 500 ? 52 : 72 });
-    const span = Math.min(end, Math.max(4, clamp(width / 95, 5.2, 14) * this.zoom));
+    const span = Math.min(end, Math.max(4, clamp(width / 120, 4.6, 14) * this.zoom));
     this.scale = (width - this.left) / span;
     if (!held) this.start = clamp(time - Math.min(0.62 * span, span - 2.3), 0, end - span);
     this.first = Math.max(0, rowAt(this.start));
@@ -146,15 +146,18 @@ class Lanes {
     this.drawWords(lane);
   }
 
-  // Two lines, as people speak faster than one line holds. A word that fits in neither is left out.
+  // A phrase goes on in the other line when it falls behind. A word that fits in neither is left out.
   drawWords({ words, bottom }) {
     const ends = [-Infinity, -Infinity], end = this.timeAt(this.width);
+    let line = 0;
     this.context.font = font(13);
     for (const [start, , , text] of words) {
       if (start > end) break;
       if (start < this.start - 10) continue;
-      const x = this.x(start), line = ends.findIndex((taken) => taken <= x + 45);
-      if (line < 0) continue;
+      const x = this.x(start), fits = (choice) => ends[choice] <= x + 45;
+      if (Math.max(...ends) < x - 20) line = 0;
+      else if (!fits(line)) line = 1 - line;
+      if (!fits(line)) continue;
       const left = Math.max(x, ends[line]);
       ends[line] = left + this.context.measureText(text).width + 4;
       this.paint(start <= this.time ? "text" : "muted", start <= this.time ? 1 : 0.55);
