@@ -63,7 +63,7 @@ class Call:
         self.caller = hiss(length, rng) * gain(rng.uniform(-45, -25))
         self.agent, self.echo = np.zeros((2, length), np.float32)
         self.agent_start_s = self.agent_end_s = 0.0
-        self.echo_gain = 0.0
+        self.echo_gain = np.float32(0)
         self.acted: list[tuple[str, float]] = []
 
     @property

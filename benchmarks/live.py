@@ -6,6 +6,7 @@ import os
 import time
 import tracemalloc
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -29,28 +30,28 @@ def _paired(sound: np.ndarray, samples: int) -> Chunks:
     return list(zip(*(chunks(channel, samples) for channel in sound), strict=True))
 
 
-def _row_times_s(model: Model, call: Chunks) -> list[float]:
-    """The CPU time of each push that completes a row, with its decision."""
-    stream, policy, times_s = model.stream(), Policy(), []
+def _play(model: Model, call: Chunks, times_s: list[float]) -> None:
+    """Notes the CPU time of each push that completes a row, with its decision."""
+    stream, policy = model.stream(), Policy()
     for others, wearer in call:
         start = time.thread_time()
         if policy.decide(stream.push(others, wearer)):
             times_s.append(time.thread_time() - start)
-    return times_s
 
 
 def _beside_peers(model: Model, calls: list[np.ndarray]) -> dict[str, float]:
     """The peers' bare models are timed, without Pipecat's threads and loudness meter."""
     silero, smart_turn = Silero(), SmartTurn()
     own_s = peers_s = 0.0
-    rows_s, turns_s = [], []
+    rows_s: list[float] = []
+    turns_s = []
     for sound in calls:
         call = _paired(sound, RATE // 50)
-        own_s += cpu_seconds(lambda call=call: rows_s.extend(_row_times_s(model, call)))
-        peers_s += cpu_seconds(lambda sound=sound: silero.frames(sound[0]))
+        own_s += cpu_seconds(partial(_play, model, call, rows_s))
+        peers_s += cpu_seconds(partial(silero.frames, sound[0]))
         for speech in detect_speech(sound[0]):
             turn = speech.turn(sound[0], speech.start_s)
-            turns_s.append(cpu_seconds(lambda turn=turn: smart_turn.complete(turn)))
+            turns_s.append(cpu_seconds(partial(smart_turn.complete, turn)))
     seconds, peers_s = sum(sound.shape[1] for sound in calls) / RATE, peers_s + sum(turns_s)
     return {
         "sound_s": seconds,
@@ -76,12 +77,12 @@ def _batched(model: Model, rows: Chunks, steps: int) -> dict[str, float]:
     streams, policies = [model.stream() for _ in range(STREAMS)], [Policy() for _ in range(STREAMS)]
     step(0)
     for stream in streams:  # a stream holds the most just before a cutoff
-        stream.push(*(chunk[:-2] for chunk in rows[0]))
+        stream.push(rows[0][0][:-2], rows[0][1][:-2])
     state_kb = tracemalloc.get_traced_memory()[0] / STREAMS / 1000
     tracemalloc.stop()
     for stream in streams:
-        stream.push(*(chunk[-2:] for chunk in rows[0]))
-    step_s = np.median([cpu_seconds(lambda row=row: step(row)) for row in range(1, steps)])
+        stream.push(rows[0][0][-2:], rows[0][1][-2:])
+    step_s = np.median([cpu_seconds(partial(step, row)) for row in range(1, steps)])
     return {"streams_per_core": STREAMS * ROW_S / step_s, "state_kb": state_kb}
 
 
@@ -109,7 +110,7 @@ def _long_stream(model: Model, rows: Chunks, hours: float) -> dict[str, float]:
     objects, early_mb = memory()
     run(old, round(hours * 3600 / ROW_S) - ten_minutes)
     late_objects, late_mb = memory()
-    costs_s = [[cpu_seconds(lambda s=s: run(s, 20)) for s in (young, old)] for _ in range(50)]
+    costs_s = [[cpu_seconds(partial(run, s, 20)) for s in (young, old)] for _ in range(50)]
     early_ms, late_ms = np.median(costs_s, axis=0) * 1000 / 20
     return {
         "long_stream_hours": hours,

@@ -1,6 +1,6 @@
 """The policy's settings, and their named sets."""
 
-from typing import Self
+from typing import Any, Self
 
 import pydantic
 from pydantic import Field
@@ -19,14 +19,16 @@ ACKNOWLEDGEMENTS = frozenset(
 class PolicySettings(Settings):
     """Each threshold holds at its `min` time, and falls in a straight line to 0 at its `max`."""
 
-    enter_threshold: float = Field(0.6, ge=0, le=1)
-    min_wait_s: float = Field(0.25, ge=0)
+    enter_threshold: float = Field(default=0.6, ge=0, le=1)
+    min_wait_s: float = Field(default=0.25, ge=0)
     max_wait_s: float | None = 2.0  # None: silence alone is never a reason to speak
-    yield_threshold: float = Field(0.9, ge=0, le=1)
-    min_overlap_s: float = Field(0.4, ge=0)
+    yield_threshold: float = Field(default=0.9, ge=0, le=1)
+    min_overlap_s: float = Field(default=0.4, ge=0)
     max_overlap_s: float = 0.7
-    open_after_s: float | None = Field(None, ge=0)  # speak first, if nobody has by then
-    prompt_after_s: float | None = Field(None, gt=0)  # speak again, if nobody answers for so long
+    open_after_s: float | None = Field(default=None, ge=0)  # speak first, if nobody has by then
+    prompt_after_s: float | None = Field(
+        default=None, gt=0
+    )  # speak again, if nobody answers for so long
     acknowledgements: frozenset[str] = ACKNOWLEDGEMENTS  # words that do not interrupt
 
     @pydantic.model_validator(mode="after")
@@ -43,17 +45,15 @@ class PolicySettings(Settings):
 _BALANCED = PolicySettings().model_dump(
     exclude={"open_after_s", "prompt_after_s", "acknowledgements"}
 )
-PRESETS = {
-    name: _BALANCED | changes
-    for name, changes in {
-        "balanced": {},
-        "eager": dict(
-            enter_threshold=0.4, min_wait_s=0.15, max_wait_s=1, min_overlap_s=0.2, max_overlap_s=0.4
-        ),
-        "patient": dict(enter_threshold=0.8, min_wait_s=0.6, max_wait_s=3),
-        "dictation": dict(enter_threshold=1, min_wait_s=2, max_wait_s=4),
-        "meeting": dict(enter_threshold=0.8, min_wait_s=0.6, max_wait_s=None),
-    }.items()
+PRESETS: dict[str, dict[str, Any]] = {
+    "balanced": _BALANCED,
+    "eager": _BALANCED
+    | dict(
+        enter_threshold=0.4, min_wait_s=0.15, max_wait_s=1, min_overlap_s=0.2, max_overlap_s=0.4
+    ),
+    "patient": _BALANCED | dict(enter_threshold=0.8, min_wait_s=0.6, max_wait_s=3),
+    "dictation": _BALANCED | dict(enter_threshold=1, min_wait_s=2, max_wait_s=4),
+    "meeting": _BALANCED | dict(enter_threshold=0.8, min_wait_s=0.6, max_wait_s=None),
 }
 
 

@@ -13,6 +13,7 @@ from floorcast.frontend.activity import check_mode
 from floorcast.frontend.media_rows import HeardWord
 from floorcast.frontend.resample import RowResampler
 from floorcast.limits import check_duration, check_sound
+from floorcast.runtime.echo import EchoGate
 from floorcast.runtime.engine import SIDES, Engine, Rows
 from floorcast.runtime.inlets import (
     MAX_WEARER_QUEUE_S,
@@ -70,6 +71,7 @@ class Stream:
         self._queue, self._pictures = WearerQueue(self.wearer_rate), PictureQueue()
         self._flags: list[float] = []  # for each tick of the rows not yet complete
         self._words: collections.deque[HeardWord] = collections.deque(maxlen=MAX_WAITING_WORDS)
+        self._echo: EchoGate | None = None  # from the first flag on
         self._odd_bytes = (b"", b"")
 
     @property
@@ -152,6 +154,8 @@ class Stream:
     def _accept(self, push: _Push) -> Iterator[Rows]:
         """Each piece must go through the engine before the next is drawn."""
         self._odd_bytes = push.odd_bytes
+        if push.flag is not None and self._echo is None:
+            self._echo = EchoGate()
         if push.wearer is not None:
             self._queue.put(push.wearer.copy())
         self._pictures.put(push.pictures)
@@ -173,10 +177,8 @@ class Stream:
             ticks = elapsed * (1000 // TICK_MS) // self.sample_rate - first_row * TICKS
             self._flags += [math.nan if flag is None else flag] * (ticks - len(self._flags))
             if count:
+                known = self._known_activity(sound, count)
                 sound = np.concatenate([own, sound])
-                known = np.full((count, TICKS, 2), np.nan, np.float32)
-                known[..., 0].flat = self._flags[: count * TICKS]
-                del self._flags[: count * TICKS]
         if not count:
             return None
         words = sorted((w for w in self._words if w.row < self._others.rows), key=lambda w: w.row)
@@ -185,6 +187,13 @@ class Stream:
         clock_row = self._state.first_row + first_row
         pictures = self._pictures.take(clock_row, count) if self._engine.sees else []
         return Rows(count, sound, known, words, pictures)
+
+    def _known_activity(self, others: np.ndarray, count: int) -> np.ndarray | None:
+        flags, self._flags = self._flags[: count * TICKS], self._flags[count * TICKS :]
+        if self._echo is None:
+            return None
+        echo = np.where(self._echo.is_echo(others, flags), 0, np.nan)
+        return np.stack([flags, echo], axis=-1, dtype=np.float32).reshape(count, TICKS, 2)
 
 
 def push_together(

@@ -38,7 +38,7 @@ class StartStrategy(BaseUserTurnStartStrategy):
         self._overlap_ends_s = 0.0  # until then, transcripts are of speech that overlapped the bot
         self._held: TranscriptionFrame | None = None  # the last such one
 
-    async def setup(self, setup: FrameProcessorSetup) -> None:
+    async def setup(self, setup: FrameProcessorSetup) -> None:  # type: ignore[override]
         await super().setup(setup)
         self._call.use_format(setup.audio_in_sample_rate, 1, setup.audio_out_sample_rate)
         self._filler = self.create_task(self._fill_gaps())
