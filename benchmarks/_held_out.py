@@ -8,5 +8,5 @@ def is_held_out_voice(speaker: str) -> bool:
 
 
 def is_held_out_noise(clip: str) -> bool:
-    """ESC's fifth fold, which shares no source recording with the others."""
-    return clip.startswith("5-")
+    """ESC's fourth fold, which shares no source recording with the others."""
+    return clip.startswith("4-")

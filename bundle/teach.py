@@ -31,14 +31,14 @@ def _teachers() -> tuple[Silero, SmartTurn]:
 
 def _decode(source: Path, target: Path) -> None:
     target.parent.mkdir(parents=True, exist_ok=True)
-    np.save(target, load_mono(source).astype(np.float16))
+    np.save(target, load_mono(source))
 
 
 def _mark(path: Path, utterances: list[Utterance]) -> list[tuple[object, ...]]:
     silero, smart_turn = _teachers()
     samples, lines = load_mono(path), []
     for start, end, ending in utterances:
-        sound = samples[start:end].astype(np.float32)
+        sound = samples[start:end]
         heard = silero.frames(np.pad(sound, (0, SILERO_HOP)) * 0.5 / np.abs(sound).max()) > 0.5
         # Silero is late at both ends of speech, so it only bounds what loudness then finds.
         near = np.convolve(heard, np.ones(5))[4:] > 0
@@ -58,6 +58,8 @@ def main(collected: Path, bank: Path) -> None:
     files = sorted(collected.glob("*/*.opus"), key=lambda file: -file.stat().st_size)
     targets = [bank / file.relative_to(collected).with_suffix(".npy") for file in files]
     list(workers.map(_decode, list(zip(files, targets, strict=True))))
+    if (bank / "voices/index.csv").exists():  # marked before
+        return
     table = read_table(collected / "voices/index.csv", ["file", "start_s", "end_s", "ending"])
     starts, ends = ((table.numbers(name) * RATE).astype(int) for name in ("start_s", "end_s"))
     utterances: dict[Path, list[Utterance]] = {}

@@ -10,8 +10,17 @@ if TYPE_CHECKING:
     from pathlib import Path
 
     from floorcast.runtime.model import Model
+    from floorcast.runtime.policy import Policy
 
-__all__ = ["FloorcastError", "load"]
+__all__ = ["FloorcastError", "Policy", "load"]
+
+
+def __getattr__(name: str) -> type[Policy]:
+    if name != "Policy":
+        raise AttributeError(f"module 'floorcast' has no attribute {name!r}")
+    from floorcast.runtime.policy import Policy
+
+    return Policy
 
 
 def load(folder: str | Path | None = None, *, threads: int = 1) -> Model:

@@ -6,6 +6,8 @@ EXTRA_OF_MODULE = {
     ),
     "cv2": "video",
     "pipecat": "pipecat",
+    "loguru": "pipecat",
+    "sounddevice": "microphone",
     "ray": "ray",
 }
 

@@ -49,7 +49,7 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
     for assignment in assignments:
         keys, equals, text = assignment.partition("=")
         if not equals:
-            raise FloorcastError(f"--set {assignment}: expected KEY=VALUE")
+            raise FloorcastError(f"{assignment}: expected KEY=VALUE")
         try:
             value = tomllib.loads(f"value = {text}")["value"]
         except tomllib.TOMLDecodeError:

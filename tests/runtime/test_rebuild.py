@@ -54,7 +54,18 @@ def built(tmp_path_factory):
         ["extract", store, "scenes", "--set", f"bank={home / 'bank'}"],
         ["run", "listener", "--store", store, "-o", home / "listener", *listener],
         ["extract", store, "heard", "--set", f"listener={home / 'listener'}"],
-        ["run", "bundled", "--store", store, "-o", home / "run", *forecaster],
+        ["run", "bundled-clean", "--store", store, "-o", home / "clean", *forecaster],
+        [
+            "run",
+            "bundled",
+            "--store",
+            store,
+            "--base",
+            home / "clean",
+            "-o",
+            home / "run",
+            *forecaster,
+        ],
         ["export", home / "run", "--listener", home / "listener", "-o", home / "model"],
     ]:
         assert main([str(part) for part in command]) == 0

@@ -11,11 +11,18 @@ from floorcast.cli import _options
 @click.option("--condition", help="Which condition, if the run has several.")
 @click.option("--seed", type=int, help="Which seed [default: the first].")
 @click.option("--listener", type=_options.PATH, help="A listener's run [default: the bundled one].")
+@click.option("--ending", multiple=True, metavar="KEY=VALUE", help="A weight within `enter`.")
 def command(
-    run: Path, output: Path, condition: str | None, seed: int | None, listener: Path | None
+    run: Path,
+    output: Path,
+    condition: str | None,
+    seed: int | None,
+    listener: Path | None,
+    ending: tuple[str, ...],
 ) -> None:
     """Write a run's model as ONNX, checked against PyTorch."""
     from floorcast.experiments.export import export
+    from floorcast.settings import parse_assignments
 
-    export(run, output, condition, seed, listener)
+    export(run, output, condition, seed, listener, parse_assignments(ending))
     click.echo(output)

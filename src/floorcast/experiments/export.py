@@ -1,13 +1,14 @@
 """From a run to a model folder that `floorcast.load` opens."""
 
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
 
 from floorcast.errors import FloorcastError
 from floorcast.experiments.runner import trained_task
 from floorcast.formats.files import atomic, file_digest, read_json, write_json
 from floorcast.runtime.graph import Graph
-from floorcast.runtime.manifest import BUNDLED, FORECASTER, INDEX, LISTENER, Manifest
+from floorcast.runtime.manifest import BUNDLED, FORECASTER, INDEX, LISTENER, EndingWeights, Manifest
 from floorcast.store.runs import Job, Run
 
 
@@ -17,6 +18,7 @@ def export(
     condition: str | None = None,
     seed: int | None = None,
     listener: str | Path | None = None,
+    ending: Mapping[str, float] | None = None,
 ) -> Manifest:
     """A forecaster that reads activity gets the run `listener`'s model, or the bundled one."""
     run, output = Run(run_path), Path(output)
@@ -27,7 +29,7 @@ def export(
     if output.exists() and any(output.iterdir()):
         raise FloorcastError(f"{output} is not empty; export to a new folder")
     job = Job(condition or run.conditions[0], run.seeds[0] if seed is None else seed)
-    store = run.store()
+    store, weights = run.store(), EndingWeights.parse(ending or {}, "--ending")
     with atomic(output) as draft:
         draft.mkdir()
         parts = trained_task(run, store, job, "cpu").export(draft)
@@ -40,6 +42,7 @@ def export(
         thresholds = run.folder(job) / "thresholds.json"
         manifest = Manifest(
             **parts,
+            ending=weights,
             thresholds=read_json(thresholds) if thresholds.exists() else {},
             source={
                 "corpus": store.corpus,

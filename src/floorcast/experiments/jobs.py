@@ -1,5 +1,6 @@
 """Do independent jobs in this process, in several, or on a Ray cluster."""
 
+import logging
 import multiprocessing
 import os
 import threading
@@ -45,7 +46,7 @@ class Workers:
         import ray
 
         try:
-            ray.init(self.ray, logging_level="ERROR")
+            ray.init(self.ray, logging_level=logging.ERROR)
         except ConnectionError as error:
             raise FloorcastError(f"no Ray cluster answers at {self.ray}: {error}") from None
         try:

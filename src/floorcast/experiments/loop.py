@@ -80,7 +80,7 @@ def _train_epoch(
     batches = task.batches(epoch)
     if not len(batches):
         raise FloorcastError("there is nothing to train on: no training row is valid")
-    loader = torch.utils.data.DataLoader(
+    loader: Any = torch.utils.data.DataLoader(
         batches,  # type: ignore[arg-type]
         batch_size=None,
         sampler=range(at["batch"], len(batches)),
@@ -96,7 +96,8 @@ def _train_epoch(
         )
         for group in optimiser.param_groups:
             group["lr"] = rate * group["factor"]
-        loss = task.loss(to_tensors(batch, task.device))
+        with torch.autocast(task.device.type, torch.bfloat16, training.bfloat16):
+            loss = task.loss(to_tensors(batch, task.device))
         optimiser.zero_grad()
         loss.backward()
         if training.clip:

@@ -26,14 +26,14 @@ from floorcast.store.runs import Run
 from floorcast.store.store import Store
 
 
-class Options(Settings):
+class HeardOptions(Settings):
     listener: Path = Field(exclude=True)  # a run of the `listener` recipe
 
 
 class Extractor(BaseExtractor):
-    Options = Options
+    Options = HeardOptions
 
-    def __init__(self, options: Options, device: str | None = None) -> None:
+    def __init__(self, options: HeardOptions, device: str | None = None) -> None:
         super().__init__(options, device)
         self.run, self.device = Run(options.listener), choose_device(device)
         self.job = self.run.jobs[0]

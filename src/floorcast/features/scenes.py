@@ -37,7 +37,7 @@ UNKNOWN = -1
 ENDING_HELD_MS = 2000  # after a span's end: as long as an entry window lasts
 
 
-class Options(Settings):
+class SceneOptions(Settings):
     bank: Path = Field(exclude=True)
     passes: int = 2
     without_speech: float = 0.06  # share of scenes
@@ -45,7 +45,7 @@ class Options(Settings):
 
 
 class Extractor(BaseExtractor):
-    Options = Options
+    Options = SceneOptions
 
     @functools.cached_property
     def bank(self) -> Bank:

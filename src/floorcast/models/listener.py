@@ -19,11 +19,12 @@ LAGS = 19  # the partner's sound is looked for up to 360 ms late
 PAST = LAGS + 1  # frames kept; the oldest lag needs two before it
 FINE_BANDS = 40  # those narrow enough to show harmonics
 LAG_MEMORY_TICKS = 300
+LASTING_SHARPNESS, INSTANT_SHARPNESS = 60, 10  # how strongly each likeness picks a lag
 
 
 class ListenerOptions(Settings):
-    channels: tuple[int, int, int] = (24, 48, 48)
-    width: int = 160
+    channels: tuple[int, int, int] = (16, 32, 32)
+    width: int = 128
     ending_width: int = 96
 
 
@@ -54,7 +55,6 @@ class PartnerAlignment(nn.Module):
         by_frame[by_lag] = torch.arange(TICKS * LAGS)
         self.register_buffer("by_lag", by_lag, persistent=False)
         self.register_buffer("by_frame", by_frame, persistent=False)
-        self.sharpness = nn.Parameter(torch.tensor([3.0, 0.3]))
 
     def forward(
         self, own: torch.Tensor, partner: torch.Tensor, memory: torch.Tensor
@@ -65,11 +65,11 @@ class PartnerAlignment(nn.Module):
         rows = torch.arange(mine.shape[1], device=own.device)
         frames = rows[:, None] * TICKS + torch.arange(window, device=own.device)
         likeness = mine @ self._signature(partner)[:, frames].transpose(2, 3)
-        likeness = likeness.flatten(2)[:, :, self.by_lag].reshape(count, -1, LAGS)
+        likeness = likeness.flatten(2)[:, :, self.by_lag].reshape(count, -1, LAGS).float()
         age = torch.ones_like(likeness[:1, :, :1]).cumsum(1)
         growth = (age / LAG_MEMORY_TICKS).exp()
         lasting = (memory[:, None] + (likeness * growth).cumsum(1) / LAG_MEMORY_TICKS) / growth
-        weights = (20 * (self.sharpness[0] * lasting + self.sharpness[1] * likeness)).softmax(-1)
+        weights = (LASTING_SHARPNESS * lasting + INSTANT_SHARPNESS * likeness).softmax(-1)
         by_row = nn.functional.pad(weights.reshape(count, -1, TICKS * LAGS), (0, 1))
         aligned = by_row[:, :, self.by_frame].reshape(count, -1, TICKS, window)
         aligned = aligned @ partner[:, frames + 2]
@@ -138,7 +138,10 @@ class Listener(nn.Module):
             (now - aligned) / 2,
             (now - beside) / 2,
         ]
-        spectrum = self.spectrum(torch.stack(planes, dim=1)).transpose(1, 2).flatten(2)
+        spectrum = self.spectrum(
+            torch.stack(planes, dim=-1).permute(0, 3, 1, 2)
+        )  # channels last: fast
+        spectrum = spectrum.permute(0, 2, 3, 1).flatten(2)
         embedded = self.embed(torch.cat([spectrum, cues, torch.cat(levels, -1) / 2 - 1], dim=-1))
         remembered, speech_state = self.recurrent(embedded, state["speech"].flatten(0, 1)[None])
         both = torch.cat([embedded, remembered], dim=-1)

@@ -9,7 +9,7 @@ def multiclass_cross_entropy(
 ) -> torch.Tensor:
     """LSTR's MCE on one-hot targets: the mean over counted (row, horizon) pairs, unweighted."""
     one_hot = functional.one_hot(classes, logits.shape[-1])
-    losses = -(logits.log_softmax(-1) * one_hot).sum(-1)
+    losses = -(logits.float().log_softmax(-1) * one_hot).sum(-1)
     return (losses * counted).sum() / counted.sum().clamp(min=1)
 
 

@@ -12,6 +12,7 @@ from floorcast.formats.media import Picture
 from floorcast.frontend.logmel import OVERLAP, log_mel
 from floorcast.frontend.media_rows import HeardWord, MediaRows
 from floorcast.frontend.memory import STATE_SHAPE, remember
+from floorcast.frontend.resample import ROW_SAMPLES
 from floorcast.frontend.words import WORDS_PER_ROW, word_ids
 from floorcast.runtime.graph import Arrays, Graph
 from floorcast.runtime.manifest import FORECASTER, LISTENER, Stage, read_manifest
@@ -82,10 +83,11 @@ class Engine:
             if rows.words:
                 words = ((w.row - state.row, SIDES.index(w.speaker), w.text) for w in rows.words)
                 inputs["words.ids"][index] = word_ids(words, count)
-        now, evidence = np.full((size, count, 2), np.nan, np.float32), np.float32(0)
+        now, ending = np.full((size, count, 2), np.nan, np.float32), None
         if self.listener:
             ticks, ending = self._listen(self.listener, states, batch)
             inputs["activity.ticks"], now = ticks, ticks[:, :, -1].copy()
+            extras["ticks"] = ticks
             inputs["activity.memory"], memory = remember(
                 ticks, np.array([s.memory for s in states])
             )
@@ -93,12 +95,12 @@ class Engine:
                 state.memory[:] = after
             if ending is not None:
                 extras["complete"] = _sigmoid(ending.sum(axis=-1) / 2)
-                evidence = self._ending_evidence(states, ending, now)
         outputs = self.forecaster.step(inputs, [state.forecaster for state in states])
         enter: Any = [None] * size
         yield_: Any = enter
         if "events" in outputs:
-            enter = _sigmoid(outputs["events"][..., 0] + evidence)
+            enter = outputs["events"][..., 0]
+            enter = _sigmoid(enter if ending is None else self._fold(states, enter, ending, now))
             yield_ = _sigmoid(outputs["events"][..., 1])
         forecasts = []
         for index, state in enumerate(states):
@@ -124,17 +126,19 @@ class Engine:
                 np.copyto(ticks, rows.known, where=~np.isnan(rows.known))
         return heard["ticks"], heard["ending"]
 
-    def _ending_evidence(
-        self, states: Sequence[State], ending: np.ndarray, now: np.ndarray
+    def _fold(
+        self, states: Sequence[State], enter: np.ndarray, ending: np.ndarray, now: np.ndarray
     ) -> np.ndarray:
+        """The logit of `enter`, with what was heard of the turn's end."""
         weights = self.manifest.ending
-        evidence = weights.final * ending[..., 0] + weights.taught * ending[..., 1]
+        timing = np.array([[1 if s.group else weights.pair_timing] for s in states], np.float32)
+        evidence = weights.final * ending[..., 0] + weights.taught * ending[..., 1] + weights.offset
         for index, state in enumerate(states):
             if state.outside is not None:  # it holds until someone speaks
                 same_pause = np.cumsum(now[index].max(axis=1) > 0.5) == 0
                 evidence[index] += weights.outside * state.outside * same_pause
                 state.outside = state.outside if same_pause[-1] else None
-        return evidence
+        return timing * enter + evidence
 
     def _extract(self, states: Sequence[State], batch: Sequence[Rows]) -> tuple[Arrays, Arrays]:
         """The stages' arrays as the forecaster's inputs, and those that a forecast shows."""
@@ -157,7 +161,9 @@ class Engine:
 
 
 def _media(state: State, rows: Rows) -> MediaRows:
-    sound = np.empty((0, rows.count * 3200), np.float32) if rows.sound is None else rows.sound
+    sound = (
+        np.empty((0, rows.count * ROW_SAMPLES), np.float32) if rows.sound is None else rows.sound
+    )
     return MediaRows(state.row, sound, rows.pictures, rows.words)
 
 

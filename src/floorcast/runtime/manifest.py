@@ -17,11 +17,13 @@ class Stage(Settings):
 
 
 class EndingWeights(Settings):
-    """How what was heard of a turn's end enters the logit of `enter`."""
+    """With sound, the logit of `enter` is a weighted sum. By default the forecaster's stands."""
 
-    final: float = 0.0
+    pair_timing: float = 1.0  # of the forecaster's own logit, in pair mode
+    final: float = 0.0  # of the listener's two logits that a turn sounds complete
     taught: float = 0.0
-    outside: float = 0.0
+    offset: float = 0.0
+    outside: float = 1.0  # of a score given to `Stream.push_turn_score`
 
 
 class Manifest(Settings):

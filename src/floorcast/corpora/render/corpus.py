@@ -15,7 +15,7 @@ from floorcast.corpora.render.microphones import EARS, LEVEL_DB, WEARER_DB, Room
 from floorcast.corpora.render.options import FPS, FRAME_SAMPLES, WEARER_ID, Options
 from floorcast.corpora.render.takes import FACE_BOX, HEAD_BOX
 from floorcast.corpora.render.timing import runs
-from floorcast.corpora.scenes.acoustics import change_speed, gain
+from floorcast.corpora.scenes.acoustics import gain
 from floorcast.corpora.scenes.noise import babble
 from floorcast.corpora.scenes.speech import speak
 from floorcast.errors import FloorcastError
@@ -126,7 +126,8 @@ class Session:
         rate = self.options.sample_rate
         stretch = rate / RATE * CLOSE_CLOCK
         for seat, voice in zip(self.seats, dry * gain(LEVEL_DB + WEARER_DB), strict=True):
-            close = change_speed(voice, 1 / stretch, round(len(voice) * stretch))
+            positions = np.arange(round(len(voice) * stretch)) / stretch
+            close = np.interp(positions, np.arange(len(voice)), voice)
             path = self._path("Close_Microphone_Audio", f"{clip.stem}_Participant_ID_{seat}.wav")
             write_sound(path, close[None], rate, "pcm_s32le")
 

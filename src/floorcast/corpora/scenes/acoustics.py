@@ -1,6 +1,7 @@
 """Rooms, microphones and levels."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from floorcast.frontend.resample import RATE
 
@@ -45,7 +46,9 @@ def convolve(sound: np.ndarray, *responses: np.ndarray) -> np.ndarray:
     blocks = -(-length // step)
     padded = np.zeros((*sound.shape[:-1], blocks * step), np.float32)
     padded[..., :length] = sound
-    spectra = np.fft.rfft(padded.reshape(*sound.shape[:-1], blocks, step), size, norm="forward")
+    pieces = np.zeros((*sound.shape[:-1], blocks, size), np.float32)
+    pieces[..., :step] = padded.reshape(*sound.shape[:-1], blocks, step)
+    spectra = np.fft.rfft(pieces, norm="forward")  # this norm keeps to float32
     for response in responses:
         spectra = spectra * np.fft.rfft(response, size).astype(np.complex64)[..., None, :]
     pieces = np.fft.irfft(spectra * np.float32(size), size)
@@ -57,9 +60,12 @@ def delay(sound: np.ndarray, samples: int) -> np.ndarray:
     return np.concatenate([np.zeros(samples, np.float32), sound])[: len(sound)]
 
 
-def change_speed(sound: np.ndarray, factor: float, length: int) -> np.ndarray:
-    """`length` samples of `sound` played `factor` times as fast, which moves its pitch too."""
-    position = np.arange(length) * factor
-    whole = np.minimum(position.astype(np.int32), len(sound) - 2)
-    before = sound[whole].astype(np.float32)
-    return before + (sound[whole + 1] - before) * (position - whole).astype(np.float32).clip(0, 1)
+def change_speed(sound: np.ndarray, percent: int, length: int) -> np.ndarray:
+    """`length` samples of `sound` played at `percent` of its speed, which moves its pitch too."""
+    if percent == 100:
+        return sound[:length]
+    needed = -(-length // 100) * percent + 1
+    padded = np.pad(sound[:needed], (0, max(0, needed - len(sound))))
+    distance = np.arange(percent + 1)[:, None] - np.arange(100) * percent / 100
+    weights = np.maximum(0, 1 - np.abs(distance)).astype(np.float32)
+    return (sliding_window_view(padded, percent + 1)[::percent].copy() @ weights).ravel()[:length]

@@ -111,9 +111,9 @@ def _dry_speech(
     endings: list[tuple[Span, Phrase]] = []
     for speaker in sorted({span.speaker for span in spans}):
         own = [span for span in spans if span.speaker == speaker]
-        speed = rng.uniform(0.8, 1.2) if rng.random() < 0.7 else 1.0
-        bounds = [(int(s.start_ms * MS * speed), int(s.end_ms * MS * speed)) for s in own]
-        voice, size = bank.pick_voice(rng), int(length * speed) + 2
+        speed = int(rng.integers(80, 121)) if rng.random() < 0.7 else 100
+        bounds = [(s.start_ms * MS * speed // 100, s.end_ms * MS * speed // 100) for s in own]
+        voice, size = bank.pick_voice(rng), length * speed // 100 + 2
         speech, phrases = speak(voice, bounds, size, rng, 0.12, room_tone=rng.random() < 0.7)
         swell_db = rng.normal(0, 3) + rng.normal(0, 3.5, 2 + length // (1500 * MS))
         swell = np.interp(np.arange(0, length, MS), np.linspace(0, length, len(swell_db)), swell_db)

@@ -39,8 +39,8 @@ def recorded(clips: Sequence[np.ndarray], length: int, rng: np.random.Generator)
     while position < length:
         clip = clips[rng.integers(len(clips))]
         size = length if throughout else min(length - position, int(rng.uniform(0.3, 5) * RATE))
-        factor = float(np.exp(rng.normal(0, 0.2))) if rng.random() < 0.6 else 1.0
-        piece = change_speed(_looped(clip, int(size * factor) + 2, rng), factor, size)
+        percent = int(rng.integers(65, 145)) if rng.random() < 0.6 else 100
+        piece = change_speed(_looped(clip, size * percent // 100 + 2, rng), percent, size)
         sound[position : position + size] = piece / max(rms(piece), rms(clip[::16]))
         position += size + int(rng.exponential(2) * RATE)
     return sound

@@ -25,10 +25,10 @@ from floorcast.timeline.rows import CLASSES
 SHORT_PAUSE_TICKS = 41
 
 
-class Options(TaskOptions):
+class ListenOptions(TaskOptions):
     scenes: str = "scenes"
     model: ListenerOptions = ListenerOptions()
-    batches: Batching = Batching(windows=64, rows=64)
+    batches: Batching = Batching()
     short_pause: float = 0.15  # the target within a pause under 0.8 s: it is not quite silence
     ending_weight: float = 0.15
 
@@ -38,11 +38,13 @@ class Options(TaskOptions):
 
 
 class Task(BaseTask):
-    Options = Options
-    options: Options
+    Options = ListenOptions
+    options: ListenOptions
     model: Listener
 
-    def __init__(self, options: Options, run: Run, store: Store, job: Job, device: torch.device):
+    def __init__(
+        self, options: ListenOptions, run: Run, store: Store, job: Job, device: torch.device
+    ):
         super().__init__(options, run, store, job, device)
         self.model = Listener(options.model).to(device)
 
@@ -69,8 +71,7 @@ class Task(BaseTask):
         alone = batch["apart"].amin(1) * (torch.rand(len(mel), device=mel.device) < 0.8)
         speech, ending, _ = self.model(mel, alone=alone)
         active = batch["target.speech"].permute(0, 3, 1, 2).flatten(2)
-        widen = {"kernel_size": SHORT_PAUSE_TICKS, "stride": 1, "padding": SHORT_PAUSE_TICKS // 2}
-        bridged = -functional.max_pool1d(-functional.max_pool1d(active, **widen), **widen)
+        bridged = -_widen(-_widen(active))
         targets = active + self.options.short_pause * (bridged - active)
         loss = functional.binary_cross_entropy_with_logits(speech.flatten(2), targets)
         labels = batch["target.ending"].transpose(1, 2)
@@ -107,6 +108,10 @@ class Task(BaseTask):
     def export(self, folder: Path) -> dict[str, Any]:
         export_listener(self.model, folder)
         return {}
+
+
+def _widen(active: torch.Tensor) -> torch.Tensor:
+    return functional.max_pool1d(active, SHORT_PAUSE_TICKS, 1, SHORT_PAUSE_TICKS // 2)
 
 
 def _vary(mel: torch.Tensor) -> torch.Tensor:

@@ -8,7 +8,7 @@ from torch import nn
 from floorcast.models.branches._base import BaseBranch, BranchOptions, Shapes, Tensors
 
 
-class Options(BranchOptions):
+class PlainOptions(BranchOptions):
     reads: list[str]
     width: int = 128
 
@@ -18,9 +18,9 @@ class Options(BranchOptions):
 
 
 class Branch(BaseBranch):
-    Options = Options
+    Options = PlainOptions
 
-    def __init__(self, options: Options, shapes: Shapes) -> None:
+    def __init__(self, options: PlainOptions, shapes: Shapes) -> None:
         super().__init__(options, shapes)
         self.width = options.width
         size = sum(math.prod(shapes[name]) for name in options.reads)

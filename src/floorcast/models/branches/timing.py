@@ -10,7 +10,7 @@ from floorcast.store.arrays import Arrays
 from floorcast.timeline.rows import TICKS
 
 
-class Options(BranchOptions):
+class TimingOptions(BranchOptions):
     width: int = 96
     heard: str | None = None  # a `heard` feature to train on in place of the annotations
 
@@ -29,9 +29,9 @@ class Options(BranchOptions):
 
 
 class Branch(BaseBranch):
-    Options = Options
+    Options = TimingOptions
 
-    def __init__(self, options: Options, shapes: Shapes) -> None:
+    def __init__(self, options: TimingOptions, shapes: Shapes) -> None:
         super().__init__(options, shapes)
         self.width = options.width
         size = 2 * TICKS + 3 * shapes["activity.memory"][0] + 1

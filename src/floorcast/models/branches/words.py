@@ -13,7 +13,7 @@ from floorcast.store.arrays import Arrays
 NO_WORD, RARE_WORD = 0, 1
 
 
-class Options(BranchOptions):
+class WordsOptions(BranchOptions):
     vocabulary: int = 2000
     embedding: int = 32
     missing: float = 0.3  # share of training windows with no words at all
@@ -26,10 +26,10 @@ class Options(BranchOptions):
 
 
 class Branch(BaseBranch):
-    Options = Options
+    Options = WordsOptions
     index: torch.Tensor
 
-    def __init__(self, options: Options, shapes: Shapes) -> None:
+    def __init__(self, options: WordsOptions, shapes: Shapes) -> None:
         super().__init__(options, shapes)
         self.width = 2 * WORDS_PER_ROW * options.embedding
         self.embed = nn.Embedding(options.vocabulary + 2, options.embedding, padding_idx=NO_WORD)

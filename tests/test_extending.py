@@ -1,0 +1,34 @@
+import importlib
+import re
+from pathlib import Path
+
+import numpy as np
+
+import floorcast
+from benchmarks._made_up import write_calls
+
+PAGE = (Path(__file__).parents[1] / "docs/extending.md").read_text()
+
+
+def test_the_pages_three_files_train_export_and_predict(tmp_path, monkeypatch, cli):
+    examples = re.findall(r"^`([\w/]+)/(\w+\.py)`.*?```python\n(.*?)```", PAGE, re.M | re.S)
+    assert len(examples) == 3
+    for folder, name, code in examples:
+        package = importlib.import_module(f"floorcast.{folder.replace('/', '.')}")
+        (tmp_path / folder).mkdir(parents=True)
+        (tmp_path / folder / name).write_text(code)
+        monkeypatch.setattr(package, "__path__", [*package.__path__, str(tmp_path / folder)])
+    for file in write_calls(tmp_path / "source", 1, 20).iterdir():
+        file.rename(file.with_stem("talk"))
+    store, run = tmp_path / "store", tmp_path / "run"
+    cli("prepare", "one-talk", tmp_path / "source", "--seconds", 18, "-o", store)
+    cli("extract", store, "loudness")
+    cli("run", "timing", "--store", store, "--set", "model.branches.rise={}", "-o", run)
+    cli("export", run, "-o", tmp_path / "model")
+
+    model = floorcast.load(tmp_path / "model")
+    sound = np.random.default_rng(0).normal(0, 0.1, 32000) * np.linspace(0, 1, 32000)
+    stream = model.stream()
+    pieces = [stream.push(piece).probs for piece in np.array_split(sound, 7)]
+    np.testing.assert_allclose(np.concatenate(pieces), model.stream().push(sound).probs, atol=1e-5)
+    assert len(model.predict(tmp_path / "source/talk.wav", 0)) == 100
