@@ -13,13 +13,23 @@ from pipecat.processors.frame_processor import FrameProcessor
 from pipecat.turns.user_mute import FunctionCallUserMuteStrategy
 
 from floorcast.formats.media import read_sound
-from floorcast.formats.transcripts import read_rttm
+from floorcast.formats.transcripts import read_ctm, read_rttm
 from floorcast.frontend.media_rows import load_sound
 from floorcast.integrations.pipecat import FloorcastTurns
+from floorcast.timeline.rows import Span, covered
 from tests.live.pipeline import session
-from tests.runtime.test_predict import CALL
+from tests.runtime.test_predict import CALL, WORDS
 
-sample = functools.cache(lambda: load_sound(CALL))
+
+@functools.cache
+def sample():
+    """The bundled call, without the echo between the caller's words."""
+    sound = load_sound(CALL)
+    words = [
+        Span("", w.start_ms - 40, w.end_ms + 80) for w in read_ctm(WORDS) if w.speaker == "ch0"
+    ]
+    sound[0] *= np.repeat(covered(words, sound.shape[1] // 16 + 1, 1), 16)[: sound.shape[1]]
+    return sound
 
 
 def part(channel, start_s, end_s):

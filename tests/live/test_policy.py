@@ -45,6 +45,14 @@ def test_a_forecast_that_sinks_with_the_silence_does_not_put_the_answer_off():
     assert entry_time(sinking) == entry_time(0.25)
 
 
+def test_forecasts_that_sink_over_a_call_do_not_keep_the_answers_late():
+    turns = [(5 * turn, 5 * turn + 2) for turn in range(12)]
+    found = acts(scripted(turns, enter=0.1, seconds=60))
+    delays_s = [round(time_s % 5 - 2, 1) for action, time_s, _ in found if action == "enter"]
+    assert delays_s == sorted(delays_s, reverse=True)
+    assert (delays_s[0] > 1.5, delays_s[-1]) == (True, 0.4)
+
+
 def test_the_presets_wait_in_order():
     times = [entry_time(0.5, name) for name in ("eager", "balanced", "patient", "dictation")]
     assert times == sorted(set(times))

@@ -11,6 +11,7 @@ ECHO_LASTS_S = 0.5
 BELOW_OTHERS_DB, ABOVE_ECHO_DB = 9, 6
 # Decibels a second. The echo's estimate settles where the sound is above it a fifth of the time.
 PEAK_FALLS, OTHERS_FALL, ECHO_RISES, ECHO_FALLS = 30, 0.3, 12, 3
+SPEECH_RAISES = 1  # what passes for speech may yet be an echo that has grown
 
 
 class EchoGate:
@@ -30,7 +31,9 @@ class EchoGate:
             if self._since_flag_s > ECHO_LASTS_S:
                 self._others_db = max(level_db, self._others_db - OTHERS_FALL * TICK_S)
             elif self._others_db > -math.inf:
-                change = ECHO_RISES if self._peak_db > self._echo_db else -ECHO_FALLS
+                above_db = self._peak_db - self._echo_db
+                rise = ECHO_RISES if above_db < ABOVE_ECHO_DB else SPEECH_RAISES
+                change = rise if above_db > 0 else -ECHO_FALLS
                 most_db = self._others_db - BELOW_OTHERS_DB - ABOVE_ECHO_DB
                 self._echo_db = min(self._echo_db + change * TICK_S, most_db)
                 echo[tick] = self._peak_db < self._echo_db + ABOVE_ECHO_DB

@@ -21,6 +21,9 @@ OWN_PAUSE_S = 0.8  # the wearer keeps the floor through a shorter silence
 STOPPING_S = 0.6  # how long the wearer may still be heard after a yield
 RECOGNISER_S = 1.5  # how long after speech its words may come
 ADDRESSED_WAIT_S = 1.0
+# A forecaster that sees the wearer answer late expects it to answer less. So where `enter` has been
+# lower than this at the turns answered lately, its threshold is lowered in proportion.
+USUAL_ENTER, ADAPTATION = 0.65, 0.3
 
 
 class Decision(NamedTuple):
@@ -55,6 +58,7 @@ class Policy:
         self._run_s = 0.0  # others' unbroken sound
         self._bid_began_s = self._bid_speech_s = 0.0
         self._best = 0.0  # the highest `enter` of this pause
+        self._usual = USUAL_ENTER
         self._preparing = self._addressed = self._objected = False
 
     def addressed(self) -> None:
@@ -157,13 +161,9 @@ class Policy:
         if self.owes_answer and silence_s >= settings.min_wait_s:
             # People who have not answered at once seldom do, so `enter` sinks as a pause goes on.
             probability = self._best = max(self._best, probability)
-            longest_s = settings.max_wait_s
-            if self._addressed:
-                longest_s = max(settings.min_wait_s, min(longest_s or math.inf, ADDRESSED_WAIT_S))
-            threshold = _falling(
-                settings.enter_threshold, silence_s, settings.min_wait_s, longest_s
-            )
+            threshold = self._entry_threshold(silence_s)
             if probability >= threshold:
+                self._usual += ADAPTATION * (probability - self._usual)
                 reason = "addressed" if self._addressed else "forecast" if threshold else "silence"
         elif not self.owes_answer:
             reason = self._reason_to_speak_unasked(max(last_s, self._wearer_s))
@@ -173,6 +173,15 @@ class Policy:
         self._entered_s, self._yielded_s = self._time_s, NEVER
         self._preparing, self._addressed, self.owes_answer = True, False, False
         return Decision("enter", self._time_s, probability, threshold, reason)
+
+    def _entry_threshold(self, silence_s: float) -> float:
+        settings = self.settings
+        threshold, longest_s = settings.enter_threshold, settings.max_wait_s
+        if longest_s is not None:  # without a bound, not every turn is meant to be answered
+            threshold *= min(1, self._usual / USUAL_ENTER)
+        if self._addressed:
+            longest_s = ADDRESSED_WAIT_S if longest_s is None else min(longest_s, ADDRESSED_WAIT_S)
+        return _falling(threshold, silence_s, settings.min_wait_s, longest_s)
 
     def _reason_to_speak_unasked(self, last_speech_s: float) -> str | None:
         if self._wearer_s == self._entered_s == NEVER:

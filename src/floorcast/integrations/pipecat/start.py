@@ -20,7 +20,7 @@ from pipecat.turns.user_start import BaseUserTurnStartStrategy
 
 from floorcast.integrations.pipecat.call import Call
 from floorcast.integrations.pipecat.stop import StopStrategy
-from floorcast.runtime.policy import RECOGNISER_S, Decision
+from floorcast.runtime.policy import RECOGNISER_S, STOPPING_S, Decision
 from floorcast.timeline.rows import ROW_S
 
 GAP_S = 1.0  # with no sound for this long, the user is muted or cut off, and silence is filled in
@@ -36,6 +36,7 @@ class StartStrategy(BaseUserTurnStartStrategy):
         self._call, self._stop, self._announce = call, stop, announce
         self._heard_at, self._filled_at = math.inf, 0.0
         self._overlap_ends_s = 0.0  # until then, transcripts are of speech that overlapped the bot
+        self._yield_stands_s = 0.0
         self._held: TranscriptionFrame | None = None  # the last such one
 
     async def setup(self, setup: FrameProcessorSetup) -> None:  # type: ignore[override]
@@ -64,7 +65,7 @@ class StartStrategy(BaseUserTurnStartStrategy):
         elif isinstance(frame, VADUserStartedSpeakingFrame):
             call.vad_speaking, self._overlap_ends_s = True, math.inf if call.bot_speaking else 0.0
             call.concede()
-            if not call.bot_speaking:
+            if not call.bot_speaking or call.stream.time_s < self._yield_stands_s:
                 await self._start_turn()
         elif isinstance(frame, VADUserStoppedSpeakingFrame):
             self._speech_stopped(frame.stop_secs)
@@ -76,7 +77,13 @@ class StartStrategy(BaseUserTurnStartStrategy):
         for decision in call.hear_user(frame):
             await self._announce(decision)
             if call.bot_speaking:
-                starts = decision.action == "yield"
+                # The VAD or the recogniser must agree: the default would not interrupt otherwise.
+                agreed = (
+                    call.vad_speaking or call.stream.time_s < self._overlap_ends_s or self._held
+                )
+                starts = decision.action == "yield" and bool(agreed)
+                if decision.action == "yield":
+                    self._yield_stands_s = decision.time_s + STOPPING_S + ROW_S
             else:  # the bot has finished, under speech that may be an early reply
                 owed = call.policy.owes_answer or decision.action == "enter"
                 starts = owed and (call.vad_speaking or self._held is not None)
