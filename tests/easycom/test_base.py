@@ -118,7 +118,8 @@ def test_a_wrong_checkpoint_is_named_and_changes_nothing(store, tmp_path, refuse
 
 
 def test_base_train_learns_and_serves_as_a_base(store, tmp_path, cli):
-    faster = ["--set=training.learning_rate=0.03", "--set=training.epochs=10"]
+    faster = ["--set=training.learning_rate=0.01", "--set=training.epochs=20"]
+    faster += ["--set=model.base.hidden=24"]
     cli("run", "base-train", "--store", store, *SMALL, *faster, "-o", tmp_path / "trained")
     trained = metric(tmp_path / "trained", "select", "map", "0.2")
     assert float(trained["value"]) > 70  # the class prior scores 33

@@ -16,6 +16,7 @@ from floorcast.cli import _options
 )
 def command(folder: Path, earlier_looks: tuple[str, ...]) -> None:
     """Fix a run's recipe, checkpoints, thresholds and event protocol, so that it can be tested."""
+    from floorcast.report.run_page import write_run_report
     from floorcast.store.ledger import declare_look, looks
     from floorcast.store.runs import Run
     from floorcast.store.seal import freeze
@@ -24,4 +25,5 @@ def command(folder: Path, earlier_looks: tuple[str, ...]) -> None:
     store, seal = run.store(), freeze(run)
     for what in earlier_looks:
         declare_look(store, what)
+    write_run_report(run)
     click.echo(f"{folder} is frozen as {seal}; looks at the test split so far: {len(looks(store))}")

@@ -65,6 +65,8 @@ def run_recipe(
         waiting = [job for job in run.jobs if not (run.folder(job) / "done.json").exists()]
         for job in workers.map(_do_job, [(output, job, workers.device) for job in waiting]):
             print(f"finished {job.condition}, seed {job.seed}", file=sys.stderr)
+        for job in run.jobs:  # left by a kill just as the job finished
+            (run.folder(job) / RESUME).unlink(missing_ok=True)
         task.score(run, store, OPEN_SPLITS)
         write_provenance(run, store)
         write_run_report(run)
@@ -174,7 +176,10 @@ def _check_testable(run: Run) -> None:
     for name, feature in run.features.items():
         stale |= name in store.corpus_features and store.feature(name).key != feature.key
     if stale:
-        raise FloorcastError(f"{store.path} was prepared from other data since {run.path} was made")
+        raise FloorcastError(
+            f"{store.path} was prepared from other data since {run.path} was made; run its recipe "
+            "again, into a new folder"
+        )
     for name, feature in run.features.items():
         for recording in store.names("test"):
             store.arrays(name, recording, feature)

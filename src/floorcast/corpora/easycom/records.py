@@ -15,9 +15,9 @@ def records(path: Path) -> Iterator[list[dict[str, Any]]]:
     content = path.read_bytes()
     try:
         try:
-            parsed = json.loads(content)
+            parsed = json.loads(content, strict=False)
         except UnicodeDecodeError:  # only the transcripts' text is not ASCII
-            parsed = json.loads(content.decode("cp1252", "replace"))
+            parsed = json.loads(content.decode("cp1252", "replace"), strict=False)
     except json.JSONDecodeError as error:
         raise FloorcastError(f"{path}, line {error.lineno}: not JSON ({error.msg})") from None
     if not isinstance(parsed, list) or not all(isinstance(record, dict) for record in parsed):
