@@ -158,7 +158,7 @@ def test_a_wearer_channel_that_stalls_and_catches_up_is_in_step_again():
     for index, (others, wearer) in enumerate(chunks):
         late = call()[1, 50 * 320 : 151 * 320] if index == 150 else None
         stream.push(others, late if 50 <= index <= 150 else wearer)
-        assert stream.wearer_queued_s == (2 if 150 <= index < 200 else 0)
+        assert stream.wearer_queued_s == (2 if 150 <= index < 209 else 0)
 
 
 def test_early_speech_as_long_as_the_silence_before_it_is_all_played():
@@ -179,7 +179,8 @@ def test_under_a_flag_echo_is_not_others_but_speech_is(cuts):
         [stream.push(chunk, True) for chunk in np.split(speech * 0.18, sorted(cuts))]
     )
     assert echo.now[:, 1].max() == 0
-    assert stream.push(speech * 0.8, True).now[:, 1].mean() > 0.6
+    ungated = model().stream().push(speech * 0.8).now[:, 1] > 0.5
+    assert stream.push(speech * 0.8, True).now[ungated, 1].mean() > 0.7
 
 
 def test_where_there_is_no_echo_a_quiet_voice_is_heard_under_a_flag():
@@ -187,3 +188,13 @@ def test_where_there_is_no_echo_a_quiet_voice_is_heard_under_a_flag():
     stream.push(speech, False)
     stream.push(np.zeros(16000 * 15), True)
     assert stream.push(speech[:16000] * 0.1, True).now[:, 1].mean() > 0.6
+
+
+@given(st.integers(0, 30_000), st.integers(1, 30_000))
+def test_the_wearer_starts_and_is_cleared_at_the_very_sample(start, length):
+    (others, wearer), stream = call(), model().stream()
+    parts = [stream.push(others[:start]), stream.push(others[start : start + length], wearer)]
+    stream.clear_wearer()
+    parts.append(stream.push(others[start + length : 64_000]))
+    played = np.pad(wearer[:length], (start, 64_000 - start - length))
+    assert_same_rows(Forecast.join(parts), model().stream().push(others[:64_000], played))

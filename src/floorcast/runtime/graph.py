@@ -1,5 +1,6 @@
 """An ONNX network with recurrent state: inputs `state.X` come back as outputs `next.X`."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -9,42 +10,59 @@ import onnxruntime
 from floorcast.errors import FloorcastError
 
 Arrays = dict[str, np.ndarray]
+SMALL_BYTES = 20_000_000  # a network up to this size is worth holding twice
 _DTYPES = {"tensor(float)": np.float32, "tensor(int64)": np.int64}
+
+
+def _open(network: bytes, threads: int, ones: Sequence[str] = ()) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.inter_op_num_threads = threads, 1
+    options.log_severity_level = 4
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    for axis in ones:
+        options.add_free_dimension_override_by_name(axis, 1)
+    return onnxruntime.InferenceSession(network, options, ["CPUExecutionProvider"])
 
 
 class Graph:
     """Read-only, so any number of threads may call it."""
 
     def __init__(self, path: Path, threads: int) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.inter_op_num_threads = threads, 1
-        options.log_severity_level = 4
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        network = path.read_bytes()
         try:
-            self._session = onnxruntime.InferenceSession(
-                path.read_bytes(), options, ["CPUExecutionProvider"]
-            )
-        except OSError:
-            raise
+            self._session = _open(network, threads)
         except Exception as error:  # onnxruntime's errors share no narrower base class
             raise FloorcastError(f"{path}: not a whole ONNX model ({error})") from None
+        self._small_network = network if len(network) < SMALL_BYTES else None
         declared = self._session.get_inputs()
         self.inputs = {each.name: _DTYPES[each.type] for each in declared}
         self.outputs = [each.name for each in self._session.get_outputs()]
         self._state = {e.name: e.shape[1:] for e in declared if e.name.startswith("state.")}
+        self._by_row = next(name for name in self.inputs if name not in self._state)
+
+    @functools.cached_property
+    def _one_row_session(self) -> onnxruntime.InferenceSession:
+        """A live stream's step: with its shapes known, a quarter of the operations fold away."""
+        if self._small_network is None:
+            return self._session
+        return _open(self._small_network, 1, ["batch", "rows"])
 
     def new_state(self) -> Arrays:
         return {name: np.zeros((1, *shape), np.float32) for name, shape in self._state.items()}
 
     def run(self, inputs: Mapping[str, np.ndarray]) -> Arrays:
         feed = {name: np.asarray(inputs[name], dtype) for name, dtype in self.inputs.items()}
-        return dict(zip(self.outputs, self._session.run(self.outputs, feed), strict=True))
+        session = self._one_row_session if feed[self._by_row].shape[:2] == (1, 1) else self._session
+        return dict(zip(self.outputs, session.run(self.outputs, feed), strict=True))
 
     def step(self, inputs: Arrays, states: Sequence[Arrays]) -> Arrays:
         """Run a batch, one state for each of its members, and move the states on."""
-        joined = {name: np.concatenate([state[name] for state in states]) for name in self._state}
+        joined = states[0]
+        if len(states) > 1:
+            joined = {name: np.concatenate([s[name] for s in states]) for name in self._state}
         outputs = self.run(inputs | joined)
         for name in self._state:
-            for state, after in zip(states, outputs.pop(f"next{name[5:]}"), strict=True):
-                state[name][0] = after
+            after = outputs.pop(f"next{name[5:]}")
+            for index, state in enumerate(states):
+                state[name][0] = after[index]
         return outputs

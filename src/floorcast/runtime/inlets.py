@@ -23,7 +23,7 @@ def as_samples(
     sound: Sound, channels: int, odd_bytes: bytes, what: str
 ) -> tuple[np.ndarray, bytes]:
     """[channels, N] float32, and the bytes of a sample that is not whole yet. NaN is silence."""
-    if isinstance(sound, bytes | bytearray | memoryview):
+    if isinstance(sound, (bytes, bytearray, memoryview)):
         data = odd_bytes + bytes(sound)
         whole = len(data) // (2 * channels) * channels
         samples = np.frombuffer(data, "<i2", whole) * _INT16
@@ -71,7 +71,7 @@ class WearerQueue:
         missing = count - self.samples
         if missing > 0:
             self._stall = self._stall * self._dry + missing
-        self._dry = missing > 0
+        self._dry = missing > 0 or (self._dry and not count)
         taken, jitter = self._pop(count), JITTER_S * self._rate
         if abs(self.samples - self._stall) < jitter < self._stall / 2:
             self._late_for = 0 if self._late_for is None else self._late_for + count
@@ -83,16 +83,16 @@ class WearerQueue:
         return taken
 
     def _pop(self, count: int) -> np.ndarray:
-        taken, filled = np.zeros((1, count), np.float32), 0
-        while filled < count and self._chunks:
+        taken, missing = [], count
+        while missing and self._chunks:
             chunk = self._chunks.popleft()
-            used = min(count - filled, chunk.shape[1])
-            taken[:, filled : filled + used] = chunk[:, :used]
-            filled += used
-            if used < chunk.shape[1]:
-                self._chunks.appendleft(chunk[:, used:])
-        self.samples -= filled
-        return taken
+            if chunk.shape[1] > missing:
+                self._chunks.appendleft(chunk[:, missing:])
+                chunk = chunk[:, :missing]
+            taken.append(chunk)
+            missing -= chunk.shape[1]
+        self.samples -= count - missing
+        return np.concatenate([*taken, np.zeros((1, missing), np.float32)], axis=1)
 
 
 class PictureQueue:

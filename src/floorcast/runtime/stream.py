@@ -30,6 +30,7 @@ BLOCK_S = 10  # a longer push is worked through in pieces
 BATCH_ROWS = 32  # more at once would not fit the processor's cache
 FORGET_AFTER_S = 30
 MAX_WAITING_WORDS = 1000
+TICKS_PER_S = 1000 // TICK_MS
 
 
 class _Push(NamedTuple):
@@ -81,7 +82,7 @@ class Stream:
     @property
     def wearer_queued_s(self) -> float:
         """How much of the wearer's sound has yet to play."""
-        return self._queue.samples / self.wearer_rate
+        return max(0, self._queue.samples - self._wearer_due) / self.wearer_rate
 
     def push(
         self,
@@ -114,6 +115,8 @@ class Stream:
 
     def clear_wearer(self) -> None:
         """Drop the wearer's sound that has not played yet, as when the agent is cut off."""
+        if self._engine.listener:
+            self._play_wearer()
         self._queue, self._odd_bytes = WearerQueue(self.wearer_rate), (self._odd_bytes[0], b"")
 
     def skip(self, seconds: float, wearer: bool | None = None) -> Forecast:
@@ -138,14 +141,12 @@ class Stream:
         own, flag, pictures = None, None, {}
         if wearer is not None and not self._engine.listener:
             raise FloorcastError("this model finds the wearer itself; push all sound as `others`")
-        if isinstance(wearer, bool | np.bool_):
+        if isinstance(wearer, (bool, np.bool_)):
             flag = bool(wearer)
         elif wearer is not None:
             own, wearer_odd = as_samples(wearer, 1, wearer_odd, "wearer")
-            if (
-                self.wearer_queued_s + own.shape[1] / self.wearer_rate
-                > seconds + MAX_WEARER_QUEUE_S
-            ):
+            waiting_s = (self._queue.samples + own.shape[1]) / self.wearer_rate
+            if waiting_s > seconds + MAX_WEARER_QUEUE_S:
                 raise FloorcastError(f"the wearer's sound is over {MAX_WEARER_QUEUE_S} s early")
         if frames is not None and self._engine.sees:
             pictures = self._pictures.check(frames, self.time_s, self.time_s + seconds)
@@ -157,12 +158,25 @@ class Stream:
         if push.flag is not None and self._echo is None:
             self._echo = EchoGate()
         if push.wearer is not None:
+            if self._queue.samples < self._wearer_due:  # silence came first
+                self._play_wearer()
             self._queue.put(push.wearer.copy())
-        self._pictures.put(push.pictures)
+        if push.pictures:
+            self._pictures.put(push.pictures)
         block = self.sample_rate * BLOCK_S
         for start in range(0, push.others.shape[1], block):
             if rows := self._rows(push.others[:, start : start + block], push.flag):
                 yield rows
+
+    @property
+    def _wearer_due(self) -> int:
+        """Samples that have played, and are still in the queue until their row is complete."""
+        rate, others = self.wearer_rate, self._others
+        played = max(others.samples * rate // self.sample_rate, -(-others.rows * rate // 5))
+        return played - self._wearer.samples
+
+    def _play_wearer(self) -> np.ndarray:
+        return self._wearer.push(self._queue.take(self._wearer_due))
 
     def _rows(self, others: np.ndarray, flag: bool | None) -> Rows | None:
         listening, first_row = self._engine.listener is not None, self._others.rows
@@ -171,16 +185,13 @@ class Stream:
         sound = self._others.push(others * 0 if self.muted else others)
         count, known = self._others.rows - first_row, None
         if listening:
-            rate, elapsed = self.wearer_rate, self._others.samples
-            due = max(elapsed * rate // self.sample_rate, -(-self._others.rows * rate // 5))
-            own = self._wearer.push(self._queue.take(due - self._wearer.samples))
-            ticks = elapsed * (1000 // TICK_MS) // self.sample_rate - first_row * TICKS
+            ticks = self._others.samples * TICKS_PER_S // self.sample_rate - first_row * TICKS
             self._flags += [math.nan if flag is None else flag] * (ticks - len(self._flags))
-            if count:
-                known = self._known_activity(sound, count)
-                sound = np.concatenate([own, sound])
         if not count:
             return None
+        if listening:
+            known = self._known_activity(sound, count)
+            sound = np.concatenate([self._play_wearer(), sound])
         words = sorted((w for w in self._words if w.row < self._others.rows), key=lambda w: w.row)
         for word in words:
             self._words.remove(word)
