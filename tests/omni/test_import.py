@@ -3,6 +3,7 @@ import pytest
 
 from floorcast.store.store import Store
 from tests.factories import small_store
+from tests.omni.factories import plant_states
 
 
 @pytest.fixture
@@ -71,3 +72,17 @@ def test_a_bad_file_is_named_and_earlier_states_are_kept(
     states_file(tmp_path / "states", **changes)
     assert cause in refused(*command)
     assert store.feature("omni") == earlier
+
+
+def test_one_run_never_mixes_imported_and_extracted_states(store, tmp_path, cli, refused):
+    states_file(tmp_path / "states")
+    cli("extract", store.path, "omni-import", "--as=theirs", f"--set=source={tmp_path / 'states'}")
+    plant_states(store)
+    changes = [
+        "--set=model.branches.states.feature=omni",
+        "--set=model.branches.more.kind=states",
+        "--set=model.branches.more.feature=theirs",
+    ]
+    assert "cannot mix" in refused(
+        "run", "timing", "--store", store.path, *changes, "-o", tmp_path / "run"
+    )

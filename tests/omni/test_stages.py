@@ -9,6 +9,7 @@ from floorcast.errors import FloorcastError
 from floorcast.experiments.loop import to_tensors, train
 from floorcast.experiments.recipe import load_recipe
 from floorcast.experiments.runner import make_task, run_recipe, trained_task
+from floorcast.models.branches.states import Branch, StatesOptions
 from floorcast.models.checkpoints import load_checkpoint
 from floorcast.models.forecaster import Forecaster, ForecasterOptions
 from floorcast.report.results import Results
@@ -140,6 +141,13 @@ def test_only_no_phase_ignores_the_phase(store, first, condition, heeds):
     branch = trained_task(first, store, Job(condition, 0), "cpu").model.branches["states"]
     inputs = {"omni.states": torch.ones(1, 10, 4, 16), "omni.phase": torch.arange(1, 11)[None]}
     assert (branch(inputs).std(dim=1).max() > 1e-3) == heeds
+
+
+def test_dropout_of_the_states_acts_in_training_alone():
+    branch = Branch(StatesOptions(dropout=0.5), {"omni.states": (4, 16)})
+    inputs = {"omni.states": torch.randn(1, 3, 4, 16), "omni.phase": torch.ones(1, 3).long()}
+    assert not torch.equal(branch(inputs), branch(inputs))
+    assert torch.equal(branch.eval()(inputs), branch(inputs))
 
 
 @pytest.mark.parametrize("fusion", ["mean", "concat-mlp"])

@@ -11,7 +11,7 @@ from typing import Literal
 
 import numpy as np
 import torch
-from pydantic import PositiveInt
+from pydantic import Field, PositiveInt
 from torch import nn
 
 from floorcast.models.branches._base import BaseBranch, BranchOptions, Shapes, Tensors
@@ -30,6 +30,7 @@ class StatesOptions(BranchOptions):
     phase: bool = True
     hidden: PositiveInt = 256
     width: PositiveInt = 256
+    dropout: float = Field(default=0, ge=0, lt=1)  # of the states, against memorising them
 
     @property
     def states_input(self) -> str:
@@ -104,7 +105,8 @@ class Branch(BaseBranch):
         return values.mean(dim=2) if layered else values.flatten(2)
 
     def forward(self, inputs: Tensors) -> torch.Tensor:
-        evidence = self.project((self._fuse(inputs[self.reads]) - self.centre) * self.scale)
+        states = (self._fuse(inputs[self.reads]) - self.centre) * self.scale
+        evidence = self.project(nn.functional.dropout(states, self.options.dropout, self.training))
         # Rows without a state have phase 0.
         phase = (inputs[self.options.phase_input] - 1).clamp(min=0) * int(self.options.phase)
         embed = nn.functional.embedding
