@@ -47,7 +47,7 @@ def plant(store, cue):
             "loudness": loudness,
         }
         array = {
-            "values": speaks[:, None].repeat(2, 1) * float(cue == "direction"),
+            "values": speaks[:, None].repeat(4, 1) * float(cue == "direction"),
             "loudness": loudness,
         }
         for name, arrays in [("faces", faces), ("direction", array)]:
@@ -104,7 +104,7 @@ def test_a_missed_face_and_a_false_track_both_count_against_it():
     labels = FaceLabels(recording, tracks)
     truth, scores = labels.judged(np.array([[0.4, 0.9]]))
     assert list(zip(truth, scores, strict=True)) == [(True, 0), (True, 0.9), (False, 0.4)]
-    assert labels.speaking.tolist() == [[False, True]]
+    assert labels.speaking[..., -1].tolist() == [[False, True]]
 
 
 def test_a_sessions_own_labels_never_reach_its_estimates(study, tmp_path):

@@ -7,7 +7,7 @@ import numpy as np
 
 from floorcast.corpora.recording import Recording
 from floorcast.features._estimator import Estimator
-from floorcast.frontend.media_rows import PICTURES_PER_ROW
+from floorcast.frontend.media_rows import PICTURE_MS, PICTURES_PER_ROW
 from floorcast.metrics.dense import average_precision
 from floorcast.store.arrays import Arrays
 from floorcast.timeline.rows import covered
@@ -21,18 +21,19 @@ class FaceLabels:
         given = recording.arrays["face_boxes"][PICTURES_PER_ROW - 1 :: PICTURES_PER_ROW]
         self._tracked = faces["visible"]  # [T, slots]
         self._present = np.isfinite(given).all(axis=-1)  # [T, people]
-        self._speaks = np.zeros_like(self._present)
+        self._speaks = np.zeros((*self._present.shape, PICTURES_PER_ROW), bool)
         for index, person in enumerate(recording.arrays["box_ids"]):
             spans = (span for span in recording.speech or [] if span.speaker == str(person))
-            self._speaks[:, index] = covered(spans, recording.rows)
+            speaks = covered(spans, recording.rows * PICTURES_PER_ROW, PICTURE_MS)
+            self._speaks[:, index] = speaks.reshape(-1, PICTURES_PER_ROW)
         overlap = _overlap(faces["boxes"].astype(np.float32), np.nan_to_num(given))
         best = overlap.max(axis=2, keepdims=True, initial=LEAST_OVERLAP)
         self._same = overlap == best  # [T, slots, people]
 
     @property
     def speaking(self) -> np.ndarray:
-        """[T, slots]. A track that is nobody's face never speaks."""
-        return (self._same & self._speaks[:, None]).any(axis=2)
+        """[T, slots, 4], at each picture. A track that is nobody's face never speaks."""
+        return (self._same[..., None] & self._speaks[:, None]).any(axis=2)
 
     @property
     def found(self) -> np.ndarray:
@@ -43,7 +44,7 @@ class FaceLabels:
         """Truth and score for each visible face, 0 if it was missed, and for each false track."""
         scores = (estimates[..., None] * self._same).max(axis=1)[self._present]
         false = estimates[self._tracked & ~self._same.any(axis=2)]
-        truth = np.concatenate([self._speaks[self._present], np.zeros(len(false), bool)])
+        truth = np.concatenate([self._speaks[self._present, -1], np.zeros(len(false), bool)])
         return truth, np.concatenate([scores, false])
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from floorcast.formats.files import read_json
 from floorcast.frontend.faces import CONTEXT_ROWS
+from floorcast.frontend.media_rows import PICTURES_PER_ROW
 from floorcast.runtime.graph import Graph
 from floorcast.settings import Settings
 from floorcast.store.store import Feature
@@ -31,7 +32,8 @@ def track_inputs(faces: Rows, array: Rows | None, direction_width: int) -> dict[
     """The network's inputs, each [T, slots, ...], from the features `faces` and `direction`."""
     rows, slots = faces["age"].shape
     loudness = (array or faces)["loudness"]
-    direction = array["values"] if array else np.zeros((1, 2, direction_width), np.float16)
+    silence = np.zeros((1, PICTURES_PER_ROW, direction_width), np.float16)
+    direction = array["values"] if array else silence
     return {
         "motion": faces["motion"],
         "age": faces["age"],
@@ -69,7 +71,7 @@ class Estimator:
             used = faces["visible"][block].any(axis=0)
             if used.any():
                 tracks = {k: v.swapaxes(0, 1)[used] for k, v in rows.items()}
-                logits = self._graph.run(tracks)["logits"]
+                logits = self._graph.run(tracks)["logits"][:, :, int(array is not None), -1]
                 logit = logits.mean(axis=-1) if fold is None else logits[..., fold]
                 speaking[block, used] = (1 + np.tanh(logit.T / 2)) / 2
         return speaking * faces["visible"]

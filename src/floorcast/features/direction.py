@@ -1,4 +1,4 @@
-"""Where sound comes from, by the microphone array: `values` [rows, 2, width], and `loudness`."""
+"""Where sound comes from, by the microphone array: `values` [rows, 4, width], and `loudness`."""
 
 from typing import Any
 

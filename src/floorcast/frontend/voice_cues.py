@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from floorcast.frontend.logmel import OVERLAP, log_mel
 from floorcast.frontend.media_rows import PICTURES_PER_ROW
@@ -10,7 +11,7 @@ from floorcast.frontend.resample import RATE, ROW_SAMPLES
 from floorcast.timeline.rows import TICKS
 
 BANDS = 8  # too few to tell voices apart
-FRAME, FRAMES = 400, 4  # a half row's frames
+FRAME, FRAMES = 400, 3  # that overlap by half, in the 50 ms before a picture
 LAGS = np.arange(-10, 11)  # samples: sound crosses a head in about ten
 
 _HERTZ = np.fft.rfftfreq(FRAME, 1 / RATE)
@@ -36,13 +37,15 @@ def direction_width(channels: int) -> int:
 
 
 def direction(sound: np.ndarray) -> np.ndarray:
-    """[channels, samples] to [rows, 2, pairs * lags]: each half row's GCC-PHAT.
+    """[channels, samples] to [rows, 4, pairs * lags]: GCC-PHAT before each picture.
 
     It needs no geometry; a model learns which delays go with which place in the picture.
     """
     rows = sound.shape[1] // ROW_SAMPLES
-    spectra = np.fft.rfft(sound.reshape(len(sound), rows, 2, FRAMES, FRAME) * _TAPER)
+    pieces = sound.reshape(len(sound), rows, PICTURES_PER_ROW, -1)
+    spectra = np.fft.rfft(sliding_window_view(pieces, FRAME, -1)[..., :: FRAME // 2, :] * _TAPER)
     phases = spectra / (np.abs(spectra) + 1e-9)
     first, second = np.triu_indices(len(sound), 1)
     cross = (phases[first] * phases[second].conj()).sum(axis=-2)
-    return np.moveaxis((cross @ _TO_LAGS).real, 0, 2).reshape(rows, 2, -1).astype(np.float16)
+    by_lag = np.moveaxis((cross @ _TO_LAGS).real, 0, 2)
+    return by_lag.reshape(rows, PICTURES_PER_ROW, -1).astype(np.float16)

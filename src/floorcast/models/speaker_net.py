@@ -4,10 +4,12 @@ import torch
 from torch import nn
 
 from floorcast.frontend.faces import CONTEXT_ROWS, MOTION_SHAPE
+from floorcast.frontend.media_rows import PICTURES_PER_ROW
 from floorcast.frontend.voice_cues import BANDS
 
 WINDOW_ROWS = CONTEXT_ROWS + 1
 LIPS, WIDTH = 16, 24
+NEWEST, BEAM_ROWS = 5, 3  # pictures that bypass the convolutions; rows of direction
 PLACES, BEAMS = 16, 2  # points across the picture, and what is learned of the array at each
 USUAL_MOTION = (0.1, 0.1, 0.05)
 
@@ -17,18 +19,21 @@ class SpeakerNet(nn.Module):
 
     def __init__(self, direction_width: int) -> None:
         super().__init__()
+        self.direction_scale = 2 / direction_width**0.5  # or noise swamps what is learned
         self.register_buffer("usual_motion", torch.tensor(USUAL_MOTION)[:, None, None])
         self.lips = nn.Conv2d(2 * MOTION_SHAPE[0], LIPS, 4, stride=2)
         self.norm = nn.BatchNorm1d(LIPS)
         self.synchrony = nn.Conv1d(LIPS + BANDS + 1, 2 * WIDTH, 4, stride=2)
         self.rhythm = nn.Conv1d(WIDTH, WIDTH, 3, stride=2)
+        evidence = CONTEXT_ROWS * WIDTH + NEWEST * (LIPS + BANDS + 1)
+        self.weigh = nn.Sequential(nn.Dropout(0.1), nn.Linear(evidence, 2 * WIDTH), nn.ReLU())
+        self.one_channel = nn.Linear(2 * WIDTH, PICTURES_PER_ROW)
         self.steering = nn.Linear(direction_width, (PLACES + 1) * BEAMS, bias=False)
         nn.init.zeros_(self.steering.weight)
-        self.decide = nn.Sequential(
-            nn.Dropout(0.1),
-            nn.Linear(CONTEXT_ROWS * WIDTH + WINDOW_ROWS * 4 * BEAMS, 2 * WIDTH),
+        self.array = nn.Sequential(
+            nn.Linear(2 * WIDTH + BEAM_ROWS * PICTURES_PER_ROW * 2 * BEAMS, WIDTH),
             nn.ReLU(),
-            nn.Linear(2 * WIDTH, 1),
+            nn.Linear(WIDTH, PICTURES_PER_ROW),
         )
 
     def forward(
@@ -39,7 +44,9 @@ class SpeakerNet(nn.Module):
         loudness: torch.Tensor,
         direction: torch.Tensor,
     ) -> torch.Tensor:
-        """Inputs are [tracks, CONTEXT_ROWS + T, ...]. Gives [tracks, T] logits."""
+        """Inputs are [tracks, CONTEXT_ROWS + T, ...]. Gives logits [tracks, T, 2, 4]: without
+        and with the array, at each of a row's pictures. The last of those is the cutoff.
+        """
         lags = torch.arange(CONTEXT_ROWS, -1, -1, device=age.device)
         own = (age[:, CONTEXT_ROWS:].reshape(-1, 1) > lags).to(motion.dtype)[..., None, None]
         scaled = motion.flatten(0, 2) / self.usual_motion
@@ -50,15 +57,18 @@ class SpeakerNet(nn.Module):
         heard = _windows(loudness)
         level = (heard.mean(2, True) * own).sum(1, True) / own.sum(1, True).clamp(min=1)
         both = torch.cat([_windows(lips), 2 * (heard - level), torch.ones_like(heard[..., :1])], -1)
-        values, gates = self.synchrony((both * own).flatten(1, 2).transpose(1, 2)).chunk(2, 1)
-        beams = _windows(self._beams(place, direction)) * own
+        both = (both * own).flatten(1, 2)
+        values, gates = self.synchrony(both.transpose(1, 2)).chunk(2, 1)
         rhythm = self.rhythm(values * gates.sigmoid()).relu()
-        evidence = torch.cat([rhythm.flatten(1), beams.flatten(1)], dim=1)
-        return self.decide(evidence).reshape(age.shape[0], -1)
+        hidden = self.weigh(torch.cat([rhythm.flatten(1), both[:, -NEWEST:].flatten(1)], dim=1))
+        beams = (_windows(self._beams(place, direction)) * own)[:, -BEAM_ROWS:]
+        plain = self.one_channel(hidden)
+        steered = plain + self.array(torch.cat([hidden, beams.flatten(1)], dim=1))
+        return torch.stack([plain, steered], dim=1).reshape(age.shape[0], -1, 2, PICTURES_PER_ROW)
 
     def _beams(self, place: torch.Tensor, direction: torch.Tensor) -> torch.Tensor:
-        """Each half row's sound from the face's direction, and from fixed ones."""
-        beams = self.steering(direction).unflatten(-1, (BEAMS, PLACES + 1))
+        """Each picture's sound from the face's direction, and from fixed ones."""
+        beams = self.steering(direction * self.direction_scale).unflatten(-1, (BEAMS, PLACES + 1))
         points = torch.arange(PLACES, device=place.device)
         nearness = (1 - (place[..., None] * (PLACES - 1) - points).abs()).clamp(min=0)
         at_face = (beams[..., 1:] * nearness[:, :, None, None]).sum(-1)
@@ -100,6 +110,7 @@ def vary(motion: torch.Tensor) -> torch.Tensor:
     moved = motion.reshape(tracks, -1, side**2) @ warp.reshape(tracks, side**2, side**2)
     gain = (0.25 + 0.3 * draw(1, 1, 1) + 0.15 * draw(3, 1, 1)).exp()
     gain[:, :, :, 0] *= mirror
-    # A sign for each picture keeps the network from learning one talker's gestures by heart.
+    # A third get a sign for each picture, lest one talker's gestures be learned by heart.
     signs = torch.randn(*motion.shape[:3], 1, 1, 1, device=device).sign()
+    signs = torch.where(torch.rand_like(gain[:, :, :, :1]) < 1 / 3, signs, 1)
     return moved.view_as(motion) * gain * signs

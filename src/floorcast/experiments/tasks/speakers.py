@@ -25,6 +25,7 @@ from floorcast.features._estimator import (
 )
 from floorcast.formats.files import atomic, read_json, write_json
 from floorcast.frontend.faces import CONTEXT_ROWS
+from floorcast.frontend.media_rows import PICTURES_PER_ROW
 from floorcast.metrics.results import Line, write_metrics
 from floorcast.models.losses import weighted_binary_cross_entropy
 from floorcast.models.speaker_net import FoldNets, vary
@@ -32,7 +33,7 @@ from floorcast.store.arrays import Arrays
 from floorcast.store.runs import Job, Run
 from floorcast.store.store import Store
 
-BATCHING = Batching(windows=16, rows=24, context=CONTEXT_ROWS)
+BATCHING = Batching(windows=16, rows=24, context=CONTEXT_ROWS + 1)
 
 
 class Options(TaskOptions):
@@ -100,10 +101,10 @@ class Task(BaseTask):
         for session, fold in self.folds.items():
             faces, array = self._read(session)
             inputs = track_inputs(faces, array, self.direction_width)
-            inputs["one_channel"] = track_inputs(faces, None, 1)["loudness"]
-            speaking = FaceLabels(self.store.recording(session), faces).speaking
+            inputs["loudness"] = track_inputs(faces, None, 1)["loudness"]  # the noisier of the two
+            inputs["speaking"] = FaceLabels(self.store.recording(session), faces).speaking
             for slot, visible in enumerate(faces["visible"].T):
-                targets = {"speaking": speaking[:, slot], "counted": visible[:, None]}
+                targets = {"counted": visible[:, None]}
                 own = {name: rows[:, slot] for name, rows in inputs.items()}
                 self.tracks.append((fold, Example(own, targets, np.zeros(len(visible)))))
 
@@ -118,18 +119,19 @@ class Task(BaseTask):
         return _FoldBatches(folds)
 
     def loss(self, batch: dict[str, torch.Tensor]) -> torch.Tensor:
-        # Half the windows go without the array, so that one network serves both kinds of sound.
-        array = torch.rand(len(batch["age"]), 1, 1, 1, device=self.device) < 0.5
-        loudness = torch.where(array, batch["loudness"], batch["one_channel"])
-        logits = self.model.nets[int(batch["fold"])](
-            vary(batch["motion"]),
-            batch["age"],
-            batch["place"],
-            loudness,
-            batch["direction"] * array,
-        )
-        counted = batch["target.counted"][..., 0]
-        return weighted_binary_cross_entropy(logits, batch["target.speaking"], counted)
+        # Moving the cutoffs by some pictures shows each start and stop at four phases.
+        earlier = int(torch.randint(PICTURES_PER_ROW, ()))
+
+        def moved(name: str) -> torch.Tensor:
+            pictures = batch[name].flatten(1, 2)[:, PICTURES_PER_ROW - earlier : -earlier or None]
+            return pictures.unflatten(1, (-1, PICTURES_PER_ROW))
+
+        age, place = batch["age"][:, 1:], batch["place"][:, 1:]
+        net = self.model.nets[int(batch["fold"])]
+        logits = net(vary(moved("motion")), age, place, moved("loudness"), moved("direction"))
+        targets = moved("speaking")[:, CONTEXT_ROWS:, None].expand_as(logits)
+        counted = batch["target.counted"][..., None].expand_as(logits)
+        return weighted_binary_cross_entropy(logits, targets, counted)
 
     def predict(self, splits: list[str], checkpoint: str = "kept") -> None:
         """Scores the ONNX file, since that is what features and exported models run."""
