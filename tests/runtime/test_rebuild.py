@@ -9,6 +9,8 @@ from floorcast.cli import main
 from floorcast.corpora.scenes import noise
 from floorcast.corpora.scenes.speech import speak
 from floorcast.corpora.scenes.voices import buzzing_voice, find_phrases, rms
+from floorcast.experiments.loop import to_tensors
+from floorcast.experiments.runner import trained_task
 from floorcast.formats.tables import write_table
 from floorcast.formats.transcripts import write_rttm
 from floorcast.metrics.results import read_metrics
@@ -113,3 +115,19 @@ def test_a_voice_sounds_in_its_spans_and_nowhere_else(seed):
     found = np.array([phrase[:2] for phrase in find_phrases(sound, 0, len(sound))])
     assert np.abs(found - spans).max() <= 480
     assert 0.7 < rms(sound[24_000:90_000]) < 1.4
+
+
+def test_a_mirrored_pass_gives_the_other_views_forecast(built):
+    run = Run(built / "run")
+    task = trained_task(run, run.store(), run.jobs[0], "cpu")
+    recording = run.store().recording("talk3")
+    outputs = {}
+    for view in recording.views[::3]:
+        inputs = task.read(task.source(recording, view, training=False), frozen=False)
+        outputs[view.name] = task.model(
+            to_tensors({k: np.array(v[None]) for k, v in inputs.items()}, "cpu")
+        )
+    group, pair = outputs["group-A"], outputs["pair-A"]
+    torch.testing.assert_close(group.mirror.logits, pair.logits)
+    torch.testing.assert_close(pair.mirror.events, group.events)
+    assert not torch.allclose(group.logits, pair.logits, atol=0.01)

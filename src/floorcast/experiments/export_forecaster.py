@@ -37,7 +37,7 @@ def export_forecaster(task: "Task", folder: Path) -> dict[str, Any]:
     }
 
     def step(tensors: Tensors) -> Tensors:
-        logits, events, after = model(*split_state(tensors))
+        logits, events, after, _ = model(*split_state(tensors))
         outputs = {"probs": logits.softmax(-1)} | ({} if events is None else {"events": events})
         return outputs | {f"next.{name}": value for name, value in after.items()}
 

@@ -10,6 +10,7 @@ import torch
 from tqdm import tqdm
 
 from floorcast.errors import FloorcastError
+from floorcast.experiments.optimisers import Optimisers
 from floorcast.experiments.tasks._base import BaseTask, Training
 from floorcast.models.checkpoints import load_checkpoint, save_checkpoint
 
@@ -32,18 +33,13 @@ def to_tensors(arrays: Mapping[str, Any], device: torch.device) -> dict[str, tor
 def train(task: BaseTask) -> dict[str, Any]:
     """Write the job's checkpoints, and return its steps and each epoch's figures."""
     folder, training = task.run.folder(task.job), task.options.training
-    groups = [
-        {"params": parameters, "factor": factor}
-        for parameters, factor in task.parameter_groups()
-        if parameters
-    ]
+    optimiser = Optimisers(task)
     at: dict[str, Any] = {"batch": 0, "loss": 0.0, "steps": 0, "seconds": 0.0, "epochs": []}
-    if groups and training.epochs:
-        optimiser = torch.optim.AdamW(groups, weight_decay=training.weight_decay, fused=True)
+    if optimiser.parameters and training.epochs:
         if (folder / RESUME).exists():
             saved = load_checkpoint(folder / RESUME)
             task.set_weights(saved["weights"])
-            optimiser.load_state_dict(saved["optimiser"])
+            optimiser.restore(saved["optimiser"])
             at = saved["at"]
         saver = _Saver(task, optimiser, at)
         while len(at["epochs"]) < training.epochs:
@@ -57,7 +53,7 @@ def train(task: BaseTask) -> dict[str, Any]:
 
 
 class _Saver:
-    def __init__(self, task: BaseTask, optimiser: torch.optim.Optimizer, at: dict[str, Any]):
+    def __init__(self, task: BaseTask, optimiser: Optimisers, at: dict[str, Any]):
         self.task, self.optimiser, self.at = task, optimiser, at
         self.saved_at = time.monotonic()
 
@@ -69,13 +65,11 @@ class _Saver:
         if when_due and time.monotonic() - self.saved_at < SAVE_EVERY_S:
             return
         self.count_time()
-        state = {"weights": self.task.weights(), "optimiser": self.optimiser.state_dict()}
+        state = {"weights": self.task.weights(), "optimiser": self.optimiser.state()}
         save_checkpoint(self.task.run.folder(self.task.job) / RESUME, state | {"at": self.at})
 
 
-def _train_epoch(
-    task: BaseTask, optimiser: torch.optim.Optimizer, at: dict[str, Any], saver: _Saver
-) -> None:
+def _train_epoch(task: BaseTask, optimiser: Optimisers, at: dict[str, Any], saver: _Saver) -> None:
     training, epoch = task.options.training, len(at["epochs"])
     batches = task.batches(epoch)
     if not len(batches):
@@ -87,22 +81,16 @@ def _train_epoch(
         num_workers=training.loaders,
     )
     label = f"{task.job.condition}, seed {task.job.seed}, epoch {epoch + 1}/{training.epochs}"
-    parameters = [p for group in optimiser.param_groups for p in group["params"]]
     task.model.train()
     for batch in tqdm(loader, label, len(batches), False, initial=at["batch"], disable=None):
         _seed_step(task, at["steps"])
-        rate = _learning_rate(
-            training, (epoch + (at["batch"] + 0.5) / len(batches)) / training.epochs
-        )
-        for group in optimiser.param_groups:
-            group["lr"] = rate * group["factor"]
         with torch.autocast(task.device.type, torch.bfloat16, training.bfloat16):
             loss = task.loss(to_tensors(batch, task.device))
-        optimiser.zero_grad()
         loss.backward()
         if training.clip:
-            torch.nn.utils.clip_grad_norm_(parameters, training.clip)
-        optimiser.step()
+            torch.nn.utils.clip_grad_norm_(optimiser.parameters, training.clip)
+        progress = (epoch + (at["batch"] + 0.5) / len(batches)) / training.epochs
+        optimiser.step(_learning_rate(training, progress))
         at["loss"] += loss.item()
         if not math.isfinite(at["loss"]):
             raise FloorcastError(f"{label}: the loss is not finite; lower training.learning_rate")

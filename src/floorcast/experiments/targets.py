@@ -6,7 +6,7 @@ from floorcast.store.arrays import Arrays
 from floorcast.timeline.rows import HORIZONS, Labels
 from floorcast.timeline.windows import CENSORED, EVENT, KINDS, MAX_ROWS, find_windows
 
-OUTSIDE_WINDOW_WEIGHT = 0.03
+OUTSIDE_WINDOW_WEIGHT = 0.01
 
 
 def dense_targets(labels: Labels, valid: np.ndarray, timeline: str) -> Arrays:

@@ -1,7 +1,7 @@
 """Activity with a listener's real errors, for a forecaster to train on.
 
 `ticks` is [T, views, 10, 2] in 255ths: what the listener heard wherever a scene was rendered for
-that view, and the annotations elsewhere.
+that view or its mirror image, and the annotations elsewhere.
 """
 
 import functools
@@ -54,8 +54,15 @@ class Extractor(BaseExtractor):
         scenes, rows = store.arrays(name, recording.name, feature), recording.rows
         spoken = [activity_ticks(recording.speech or [], v.wearer, rows) for v in recording.views]
         ticks = np.stack(spoken, axis=1) * np.uint8(255)
+        wearers = [set(view.wearer) for view in recording.views]
+        everyone = {span.speaker for span in recording.speech or []}
         for index, view in enumerate(scenes["view"].T):
             mel = scenes["mel"][:, index] / np.float32(LEVELS_PER_BEL)
             heard = listen_to_scenes(self.listener, mel, SCENE_ROWS)
-            ticks[view >= 0, view[view >= 0]] = np.rint(255 * heard[view >= 0])
+            heard = np.rint(255 * heard)
+            for scene_view, own in enumerate(wearers):
+                rows_heard = view == scene_view
+                ticks[rows_heard, scene_view] = heard[rows_heard]
+                if everyone - own in wearers:
+                    ticks[rows_heard, wearers.index(everyone - own)] = heard[rows_heard, :, ::-1]
         yield {"ticks": ticks}

@@ -10,8 +10,11 @@ from torch import nn
 from floorcast.errors import FloorcastError
 from floorcast.models.branches._base import BaseBranch, BranchOptions, Shapes, Tensors
 from floorcast.models.miniroad import BaseOptions, MiniRoad
+from floorcast.models.mirror import for_own_mode, lone_party_first
 from floorcast.settings import Settings, import_kind
 from floorcast.timeline.rows import CLASSES, HORIZONS
+
+DENSE = HORIZONS * len(CLASSES)
 
 
 class HeadOptions(Settings):
@@ -19,6 +22,7 @@ class HeadOptions(Settings):
     recurrent_layers: int = 0
     dropout: float = 0.1
     events: bool = False  # also give `enter` and `yield`
+    mirrored: bool = False  # see `floorcast.models.mirror`
 
 
 class ForecasterOptions(Settings):
@@ -58,6 +62,7 @@ class Outputs(NamedTuple):
     logits: torch.Tensor  # [B, T, 10, 3]
     events: torch.Tensor | None  # [B, T, 2] logits of enter and yield
     state: Tensors
+    mirror: "Outputs | None" = None  # for the same view with its sides exchanged
 
 
 class Head(nn.Module):
@@ -70,7 +75,7 @@ class Head(nn.Module):
         )
         self.dropout = nn.Dropout(options.dropout)
         self.mix = nn.Sequential(nn.Linear(width, width), nn.GELU())
-        self.out = nn.Linear(width, HORIZONS * len(CLASSES) + 2 * options.events)
+        self.out = nn.Linear(width, (DENSE + 2 * options.events) * (1 + options.mirrored))
         if residual:  # so that a fused model starts as exactly its base
             nn.init.zeros_(self.out.weight)
             nn.init.zeros_(self.out.bias)
@@ -90,6 +95,8 @@ class Forecaster(nn.Module):
         super().__init__()
         if not options.base and not options.branches:
             raise FloorcastError("a model needs a base or a branch")
+        if options.head.mirrored and (options.base or "mode.group" not in options.inputs):
+            raise FloorcastError("a mirrored head needs the timing branch, and takes no base")
         self.options = options
         self.base = MiniRoad(options.base, shapes) if options.base else None
         if options.base:
@@ -136,11 +143,19 @@ class Forecaster(nn.Module):
             after["base"] = inputs["base.state"][:, -1]
         if self.head is None:
             return Outputs(inputs["base.logits"], None, after)
-        evidence = torch.cat([branch(inputs) for branch in self.branches.values()], dim=-1)
+        mirrored = self.options.head.mirrored
+        seen = lone_party_first(inputs) if mirrored else inputs
+        evidence = torch.cat([branch(seen) for branch in self.branches.values()], dim=-1)
         values, head_state = self.head(evidence, after, context)
-        dense = HORIZONS * len(CLASSES)
-        logits = values[..., :dense].unflatten(-1, (HORIZONS, len(CLASSES)))
+        mirror = None
+        if mirrored:
+            values, other = for_own_mode(values, inputs["mode.group"][:, context:])
+            mirror = Outputs(*self._split(other), {})
+        logits, events = self._split(values)
         if self.base is not None:
             logits = inputs["base.logits"] + logits * like[:, context:, None, None]
-        events = values[..., dense:] if self.options.head.events else None
-        return Outputs(logits, events, after | head_state)
+        return Outputs(logits, events, after | head_state, mirror)
+
+    def _split(self, values: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor | None]:
+        logits = values[..., :DENSE].unflatten(-1, (HORIZONS, len(CLASSES)))
+        return logits, values[..., DENSE:] if self.options.head.events else None

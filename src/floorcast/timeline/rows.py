@@ -75,6 +75,10 @@ class Labels:
     def __len__(self) -> int:
         return len(self.wearer)
 
+    def exchanged(self) -> "Labels":
+        """From the other side's point of view."""
+        return Labels(self.others, self.wearer, self.stretch, self.censored, self.overlap_known)
+
     @property
     def classes(self) -> np.ndarray:
         """The wearer wins an overlap."""

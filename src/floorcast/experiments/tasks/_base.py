@@ -22,6 +22,7 @@ class Training(Settings):
     clip: NonNegativeFloat = 0  # of the gradient's norm; 0 for none
     keep: Literal["last", "best"] = "last"  # best is chosen on `select` after each epoch
     threads: NonNegativeInt = 1  # part of the recipe, as it changes rounding; 0 for every core
+    muon: bool = False  # for large matrices, in place of AdamW
     bfloat16: bool = False  # mixed precision in training: faster where the processor has it
     loaders: NonNegativeInt = 0  # processes that make batches
 

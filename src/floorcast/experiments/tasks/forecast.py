@@ -16,14 +16,14 @@ from floorcast.experiments.scoring import ScoringOptions, score_run, select_map
 from floorcast.experiments.targets import dense_targets, event_targets
 from floorcast.experiments.tasks._base import BaseTask, TaskOptions
 from floorcast.models.checkpoints import load_checkpoint, load_strictly, save_checkpoint
-from floorcast.models.forecaster import Forecaster, ForecasterOptions
+from floorcast.models.forecaster import Forecaster, ForecasterOptions, Outputs
 from floorcast.models.inputs import Source, stored_features
 from floorcast.models.losses import multiclass_cross_entropy, weighted_binary_cross_entropy
 from floorcast.store.arrays import Arrays
 from floorcast.store.runs import Job, Run
 from floorcast.store.store import Store
 from floorcast.timeline.forecast import Forecast
-from floorcast.timeline.rows import cutoffs_s
+from floorcast.timeline.rows import Labels, cutoffs_s
 
 PREDICT_ROWS = 1024
 
@@ -130,12 +130,18 @@ class Task(BaseTask):
         else:
             splits = self.run.recipe["train_on"]
             views = [view for split in splits for view in self.run.views(self.store, split)]
+        if mirrored := self.options.model.head.mirrored:  # a group view brings its pair view along
+            in_groups = {recording.name for recording, view in views if view.mode == "group"}
+            views = [
+                (r, view) for r, view in views if view.mode == "group" or r.name not in in_groups
+            ]
         for recording, view in views:
             source, labels = self.source(recording, view, training=True), recording.labels(view)
             valid = source.valid(self.run.features)  # so every condition trains on the same rows
-            targets = dense_targets(labels, valid, self.options.timeline)
-            if self.options.model.head.events:
-                targets |= event_targets(labels, valid)
+            targets = self._targets(labels, valid)
+            if mirrored:
+                exchanged = self._targets(labels.exchanged(), valid)
+                targets |= {f"mirror.{name}": array for name, array in exchanged.items()}
             inputs = self.read(source, self.options.frozen_base)
             self.examples.append(Example(inputs, targets, labels.stretch))
         if self.options.start_from:
@@ -147,20 +153,31 @@ class Task(BaseTask):
             for branch in self.model.branches.values():
                 branch.fit([example.inputs for example in self.examples])  # type: ignore[operator]
 
+    def _targets(self, labels: Labels, valid: np.ndarray) -> Arrays:
+        targets = dense_targets(labels, valid, self.options.timeline)
+        return targets | event_targets(labels, valid) if self.options.model.head.events else targets
+
     def batches(self, epoch: int) -> WindowBatches:
         rng = np.random.default_rng([self.job.seed, epoch])
         return WindowBatches(self.examples, self.options.batches, self.options.model.history, rng)
 
     def loss(self, batch: dict[str, torch.Tensor]) -> torch.Tensor:
         state = {"base": batch["base.before"]} if "base.before" in batch else None
-        logits, events, _ = self.model(batch, state, self.options.batches.context)
-        loss = multiclass_cross_entropy(logits, batch["target.classes"], batch["target.counted"])
-        if events is None:
+        outputs = self.model(batch, state, self.options.batches.context)
+        loss = self._loss(outputs, batch, "target.")
+        if outputs.mirror is None:
             return loss
-        targets, weights = batch["target.events"], batch["target.event_weights"]
-        return loss + self.options.event_weight * weighted_binary_cross_entropy(
-            events, targets, weights
+        return (loss + self._loss(outputs.mirror, batch, "target.mirror.")) / 2
+
+    def _loss(self, outputs: Outputs, batch: dict[str, torch.Tensor], prefix: str) -> torch.Tensor:
+        targets = {name.removeprefix(prefix): tensor for name, tensor in batch.items()}
+        loss = multiclass_cross_entropy(outputs.logits, targets["classes"], targets["counted"])
+        if outputs.events is None:
+            return loss
+        events = weighted_binary_cross_entropy(
+            outputs.events, targets["events"], targets["event_weights"]
         )
+        return loss + self.options.event_weight * events
 
     def parameter_groups(self) -> list[tuple[list[torch.nn.Parameter], float]]:
         base = self.options.model.base
@@ -190,7 +207,7 @@ class Task(BaseTask):
         for start in range(0, recording.rows, PREDICT_ROWS):
             rows = np.arange(start, min(start + PREDICT_ROWS, recording.rows))[None]
             block = example.take(inputs, rows, self.options.model.history)
-            logits, event_logits, state = self.model(to_tensors(block, self.device), state)
+            logits, event_logits, state, _ = self.model(to_tensors(block, self.device), state)
             probs.append(logits[0].softmax(-1).cpu().numpy())
             if event_logits is not None:
                 events.append(event_logits[0].sigmoid().cpu().numpy())

@@ -86,7 +86,7 @@ class Branch(BaseBranch):
             return inputs["valid"].new_zeros(*inputs["valid"].shape, 1, 1 + LAGS)
         visible, activity = (inputs[name] for name in self.options.inputs)
         visible = visible.unsqueeze(-1)
-        tracks = torch.cat([visible, visible * activity * (gets != "visibility")], dim=-1)
+        tracks = torch.cat([visible, visible * activity * float(gets != "visibility")], dim=-1)
         if gets in ("pooled", "pooled-tracks"):
             pooled = tracks.sum(dim=2, keepdim=True)
             return pooled if gets == "pooled" else pooled * visible
