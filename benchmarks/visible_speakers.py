@@ -2,6 +2,7 @@
 
 It checks the pipeline and is not evidence. The full size scores the test sessions through the seal,
 and `--quick` scores `select`. As in the oracle screen, the states branch is left out.
+`learned` and `learned-boxes` hear one channel; `learned-array` is `learned` with the array.
 """
 
 import itertools
@@ -24,22 +25,29 @@ from floorcast.frontend.media_rows import PICTURES_PER_ROW, load_sound
 from floorcast.frontend.resample import ROW_SAMPLES
 from floorcast.report.results import Results
 from floorcast.report.verdicts import learned_conditions, oracle_gap_share
+from floorcast.runtime.model import Model
+from floorcast.settings import parse_assignments
 from floorcast.store.seal import freeze
 
 LEAST_AP, LEAST_SHARE, LEAST_SPEED = 85, 0.6, 2
 SPEED_SECONDS = 20
+SETTINGS = [
+    "model.branches.states=false",
+    'conditions.learned-array.model.branches.people={feature="array-speakers", gets="pooled"}',
+]
 
 
 def main(size: Size) -> dict[str, Any]:
     store = rendered_store(size.quick).path
     for feature in ("faces", "boxed-faces", "direction"):
         extract(store, feature)
-    changes = {"model": {"branches": {"states": False}}} | ({"seeds": [0]} if size.quick else {})
+    changes = parse_assignments([*SETTINGS, *["seeds=[0]"] * size.quick])
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         estimator = run_recipe("speaker-estimator", store, folder / "estimator")
         for feature in ("speakers", "boxed-speakers"):
             extract(store, feature, {"run": estimator.path, "array": False})
+        extract(store, "speakers", {"run": estimator.path}, name="array-speakers")
         study = run_recipe("visible-speakers", store, folder / "study", changes)
         for run in [] if size.quick else [estimator, study]:
             freeze(run)
@@ -82,7 +90,7 @@ def _share(results: Results, condition: str) -> dict[str, Any] | None:
     return {"value": round(share.value, 3), "interval": [round(share.low, 3), round(share.high, 3)]}
 
 
-def _speed(model: floorcast.Model) -> dict[str, float]:
+def _speed(model: Model) -> dict[str, float]:
     """A stream fed one row at a time. Decoding the video and forecasting are in the time too."""
     folder = CACHE / "four-faces"
     if not folder.is_dir():
