@@ -72,6 +72,10 @@ class Call:
 
     def run(self, tally: Tally) -> None:
         start_s, takeover = 0.5, False
+        if self.rng.random() < 0.5:  # the agent greets, before it has heard how loud the caller is
+            self.policy.configure(open_after_s=0)
+            self._run_until(GIVE_UP_S, "enter")
+            start_s, takeover = self._agent_speaks(tally)
         while self.now_s < self.seconds:
             if self._caller_speaks(start_s, takeover, tally):
                 start_s, takeover = self._agent_speaks(tally)

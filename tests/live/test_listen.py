@@ -106,11 +106,11 @@ def test_bad_input_is_refused(refused, piped, data, options, cause):
     assert cause in refused("listen", "-", *options)
 
 
-def test_the_plain_example_answers_the_caller_and_yields_once_interrupted(capsys):
+def test_the_plain_example_answers_the_caller_and_yields_to_the_takeover(capsys):
     runpy.run_path(Path(__file__).parents[2] / "examples" / "plain_agent.py")
     acts = [
         (line.split()[2], float(line.split()[0])) for line in capsys.readouterr().out.splitlines()
     ]
     assert any(action == "enter" and time_s > 8.9 for action, time_s in acts)
     assert any(action == "yield" and 20.3 < time_s < 21.4 for action, time_s in acts)
-    assert not any(12 < time_s < 14 for _, time_s in acts)  # the caller's "okay"
+    assert not any(9.4 < time_s < 12 or 17.6 < time_s < 20.3 for _, time_s in acts)  # echo

@@ -23,12 +23,13 @@ from tests.runtime.test_predict import CALL, WORDS
 
 @functools.cache
 def sample():
-    """The bundled call, without the echo between the caller's words."""
+    """The bundled call, without the echo between the caller's words, and with a brisk "okay"."""
     sound = load_sound(CALL)
     words = [
         Span("", w.start_ms - 40, w.end_ms + 80) for w in read_ctm(WORDS) if w.speaker == "ch0"
     ]
     sound[0] *= np.repeat(covered(words, sound.shape[1] // 16 + 1, 1), 16)[: sound.shape[1]]
+    sound[0, round(12.4 * 16000) : 13 * 16000] = 0
     return sound
 
 
@@ -52,7 +53,7 @@ async def test_the_bot_talks_through_a_backchannel_and_stops_for_a_takeover(hear
         onset_s = call.time_s + 0.3
         await call.play(part(0, 20, 23.6), part(1, 17.3, 20.9))
         await call.transcribe("We'll take the terrace.")
-        await call.wait(2.4)
+        await call.wait(3)
     (stopped_s,) = call.times(Interrupted)
     assert 0.3 < stopped_s - onset_s <= 1
     assert call.messages == ["We'll take the terrace."]
@@ -82,7 +83,7 @@ async def test_a_reply_under_the_bots_last_word_is_answered():
         await call.send(frames.TTSStoppedFrame())
         await call.wait(0.4)
         await call.transcribe("Okay.")
-        await call.wait(2.4)
+        await call.wait(3)
     assert call.messages == ["Okay."]
 
 
@@ -90,12 +91,18 @@ async def test_a_reply_under_the_bots_last_word_is_answered():
 async def test_the_bots_echo_neither_stops_it_nor_reaches_the_context():
     bot = part(1, 9, 14.4)
     async with session(FloorcastTurns(smart_turn=False)) as call:
+        await call.play(part(0, 7.3, 9.2))
+        await call.transcribe("Four people.")
+        await call.wait(3)
+        began_s = call.time_s
         await call.play(0.18 * np.pad(bot, (2400, 0))[: len(bot)], bot)
         await call.transcribe("On Friday we have a table")
         await call.send(frames.TTSStoppedFrame())
-        await call.wait(2.4)
-    assert call.times(frames.VADUserStartedSpeakingFrame)
-    assert (call.times(Interrupted), call.messages) == ([], [])
+        await call.wait(3)
+    assert (
+        max(call.times(Interrupted)) < began_s < max(call.times(frames.VADUserStartedSpeakingFrame))
+    )
+    assert call.messages == ["Four people."]
 
 
 @pytest.mark.parametrize(("mode", "consulted"), [("pair", True), ("group", False)])
@@ -154,7 +161,7 @@ async def test_on_a_recorded_call_each_of_the_callers_turns_is_answered_once_it_
     async with session(FloorcastTurns(wait_for_transcript=False), rate=8000) as call:
         await call.play(caller)
     assert len(ends_s) >= 2
-    assert all(any(-0.3 < t - end_s < 2.3 for t in call.times(Stopped)) for end_s in ends_s)
+    assert all(any(-0.3 < t - end_s < 3 for t in call.times(Stopped)) for end_s in ends_s)
 
 
 def test_the_example_builds_its_pipeline():

@@ -50,7 +50,7 @@ def test_forecasts_that_sink_over_a_call_do_not_keep_the_answers_late():
     found = acts(scripted(turns, enter=0.1, seconds=60))
     delays_s = [round(time_s % 5 - 2, 1) for action, time_s, _ in found if action == "enter"]
     assert delays_s == sorted(delays_s, reverse=True)
-    assert (delays_s[0] > 1.5, delays_s[-1]) == (True, 0.4)
+    assert delays_s[-1] < 1 < 2 < delays_s[0]
 
 
 def test_the_presets_wait_in_order():
@@ -74,18 +74,18 @@ def test_patience_changes_in_mid_pause():
 
 
 def test_it_talks_through_backchannels_and_owes_them_no_answer():
-    assert acts(scripted([(1, 1.5), (3, 3.4)], [(0, 6)], enter=1, yield_=0.3)) == []
+    assert acts(scripted([(1, 1.5), (3.05, 3.45)], [(0, 6)], enter=1, yield_=0.3)) == []
 
 
 @pytest.mark.parametrize("wearer", [[(0, 3.9)], [(0, 2.9), (3.6, 3.9)]], ids=["speech", "pause"])
 def test_it_yields_to_a_takeover_and_then_answers_it(wearer):
-    stop, answer = acts(scripted([(3, 3.3), (3.45, 6)], wearer, enter=1))
+    stop, answer = acts(scripted([(3, 3.3), (3.45, 6)], wearer, enter=1), Policy(max_overlap_s=0.7))
     assert stop == ("yield", 3.8, "overlap")
     assert answer[:2] == ("enter", 6.4)
 
 
 def test_a_sure_forecast_yields_sooner():
-    assert acts(scripted([(2.9, 6)], [(0, 3.5)], yield_=0.99))[0] == ("yield", 3.4, "forecast")
+    assert acts(scripted([(3, 6)], [(0, 3.5)], yield_=0.99))[0] == ("yield", 3.4, "forecast")
 
 
 def test_it_repeats_a_yield_that_was_ignored():

@@ -170,26 +170,6 @@ def test_early_speech_as_long_as_the_silence_before_it_is_all_played():
     assert stream.wearer_queued_s == 1
 
 
-@given(st.lists(st.integers(1, 47_999), max_size=10))
-def test_under_a_flag_echo_is_not_others_but_speech_is(cuts):
-    speech, silence = call()[1, 8000:56000] / 32768, np.zeros(16000)
-    stream = model().stream()
-    stream.push(np.concatenate([speech, silence]), False)
-    echo = Forecast.join(
-        [stream.push(chunk, True) for chunk in np.split(speech * 0.18, sorted(cuts))]
-    )
-    assert echo.now[:, 1].max() == 0
-    ungated = model().stream().push(speech * 0.8).now[:, 1] > 0.5
-    assert stream.push(speech * 0.8, True).now[ungated, 1].mean() > 0.7
-
-
-def test_where_there_is_no_echo_a_quiet_voice_is_heard_under_a_flag():
-    speech, stream = call()[1, 8000:56000] / 32768, model().stream()
-    stream.push(speech, False)
-    stream.push(np.zeros(16000 * 15), True)
-    assert stream.push(speech[:16000] * 0.1, True).now[:, 1].mean() > 0.6
-
-
 @given(st.integers(0, 30_000), st.integers(1, 30_000))
 def test_the_wearer_starts_and_is_cleared_at_the_very_sample(start, length):
     (others, wearer), stream = call(), model().stream()

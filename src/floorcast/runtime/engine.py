@@ -18,7 +18,7 @@ from floorcast.runtime.graph import Arrays, Graph
 from floorcast.runtime.manifest import FORECASTER, LISTENER, Stage, read_manifest
 from floorcast.settings import import_kind
 from floorcast.timeline.forecast import Forecast
-from floorcast.timeline.rows import cutoffs_s
+from floorcast.timeline.rows import TICKS, cutoffs_s
 
 SIDES = ("wearer", "others")
 
@@ -95,6 +95,7 @@ class Engine:
                 state.memory[:] = after
             if ending is not None:
                 extras["complete"] = _sigmoid(ending.sum(axis=-1) / 2)
+                extras["others_power"] = np.array([_others_power(rows) for rows in batch])
         outputs = self.forecaster.step(inputs, [state.forecaster for state in states])
         enter: Any = [None] * size
         yield_: Any = enter
@@ -158,6 +159,13 @@ class Engine:
             members = zip(states, inputs[name], strict=True)
             inputs[name] = np.array([_with_history(s, name, array, rows) for s, array in members])
         return inputs, extras
+
+
+def _others_power(rows: Rows) -> np.ndarray:
+    """[count, 10]: the mean square of each tick."""
+    assert rows.sound is not None
+    ticks = rows.sound[1].reshape(rows.count, TICKS, -1)
+    return np.vecdot(ticks, ticks) / ticks.shape[-1]
 
 
 def _media(state: State, rows: Rows) -> MediaRows:

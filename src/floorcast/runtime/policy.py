@@ -7,8 +7,11 @@ in the end, stop in the end, and know that the floor is still its own while it t
 import math
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
+
 from floorcast.errors import FloorcastError
 from floorcast.frontend.words import plain
+from floorcast.runtime.echo import EchoGate
 from floorcast.runtime.presets import PRESETS, PolicySettings
 from floorcast.timeline.forecast import Forecast
 from floorcast.timeline.rows import ROW_S
@@ -58,7 +61,7 @@ class Policy:
         self._run_s = 0.0  # others' unbroken sound
         self._bid_began_s = self._bid_speech_s = 0.0
         self._best = 0.0  # the highest `enter` of this pause
-        self._usual = USUAL_ENTER
+        self._usual, self._echo = USUAL_ENTER, EchoGate()
         self._preparing = self._addressed = self._objected = False
 
     def addressed(self) -> None:
@@ -89,6 +92,10 @@ class Policy:
         if forecast.time_s[0] <= self._time_s:
             raise FloorcastError("these rows are not new; reset the policy with its stream")
         ticks = forecast.extras.get("ticks", forecast.now[:, None]) > 0.5
+        if "others_power" in forecast.extras:
+            powers = forecast.extras["others_power"].ravel().tolist()
+            echo = map(self._echo.is_echo, powers, *ticks.reshape(-1, 2).T.tolist())
+            ticks[..., 1] &= ~np.fromiter(echo, bool).reshape(len(ticks), -1)
         columns: Any = (forecast.time_s, ticks, forecast.enter, forecast.yield_)
         decisions = []
         for time_s, heard, enter, yield_ in zip(*(c.tolist() for c in columns), strict=True):
@@ -130,17 +137,17 @@ class Policy:
 
     def _keep_or_yield(self, probability: float) -> Decision:
         settings, threshold, reason = self.settings, None, None
-        bidding = self._time_s - self._others_s < WORD_S and self._others_s > self._entered_s
-        if bidding and self._bid_speech_s >= settings.min_overlap_s:
+        overlap_s, quiet_s = self._others_s - self._bid_began_s, self._time_s - self._others_s
+        # A backchannel that is over is no reason to stop, but a takeover may be between words.
+        goes_on = quiet_s < (ROW_S if overlap_s >= settings.max_overlap_s else BLIP_S)
+        is_new = self._others_s > self._entered_s
+        if goes_on and is_new and self._bid_speech_s >= settings.min_overlap_s:
             threshold = _falling(
-                settings.yield_threshold,
-                self._others_s - self._bid_began_s,
-                settings.min_overlap_s,
-                settings.max_overlap_s,
+                settings.yield_threshold, overlap_s, settings.min_overlap_s, settings.max_overlap_s
             )
         if self._objected:
             reason = "words"
-        elif self._preparing and self.owes_answer and self._others_s > self._entered_s:
+        elif self._preparing and self.owes_answer and is_new:
             reason = "resumed"
         elif threshold is not None and probability >= threshold:
             reason = "forecast" if threshold else "overlap"

@@ -19,12 +19,12 @@ ACKNOWLEDGEMENTS = frozenset(
 class PolicySettings(Settings):
     """Each threshold holds at its `min` time, and falls in a straight line to 0 at its `max`."""
 
-    enter_threshold: float = Field(default=0.6, ge=0, le=1)
+    enter_threshold: float = Field(default=0.75, ge=0, le=1)
     min_wait_s: float = Field(default=0.25, ge=0)
-    max_wait_s: float | None = 2.0  # None: silence alone is never a reason to speak
+    max_wait_s: float | None = 2.5  # None: silence alone is never a reason to speak
     yield_threshold: float = Field(default=0.9, ge=0, le=1)
-    min_overlap_s: float = Field(default=0.4, ge=0)
-    max_overlap_s: float = 0.7
+    min_overlap_s: float = Field(default=0.3, ge=0)
+    max_overlap_s: float = 0.6
     open_after_s: float | None = Field(default=None, ge=0)  # speak first, if nobody has by then
     prompt_after_s: float | None = Field(
         default=None, gt=0
@@ -49,9 +49,9 @@ PRESETS: dict[str, dict[str, Any]] = {
     "balanced": _BALANCED,
     "eager": _BALANCED
     | dict(
-        enter_threshold=0.4, min_wait_s=0.15, max_wait_s=1, min_overlap_s=0.2, max_overlap_s=0.4
+        enter_threshold=0.5, min_wait_s=0.15, max_wait_s=1, min_overlap_s=0.15, max_overlap_s=0.3
     ),
-    "patient": _BALANCED | dict(enter_threshold=0.8, min_wait_s=0.6, max_wait_s=3),
+    "patient": _BALANCED | dict(enter_threshold=0.9, min_wait_s=0.6, max_wait_s=3.5),
     "dictation": _BALANCED | dict(enter_threshold=1, min_wait_s=2, max_wait_s=4),
     "meeting": _BALANCED | dict(enter_threshold=0.8, min_wait_s=0.6, max_wait_s=None),
 }

@@ -13,7 +13,6 @@ from floorcast.frontend.activity import check_mode
 from floorcast.frontend.media_rows import HeardWord
 from floorcast.frontend.resample import RowResampler
 from floorcast.limits import check_duration, check_sound
-from floorcast.runtime.echo import EchoGate
 from floorcast.runtime.engine import SIDES, Engine, Rows
 from floorcast.runtime.inlets import (
     MAX_WEARER_QUEUE_S,
@@ -72,7 +71,6 @@ class Stream:
         self._queue, self._pictures = WearerQueue(self.wearer_rate), PictureQueue()
         self._flags: list[float] = []  # for each tick of the rows not yet complete
         self._words: collections.deque[HeardWord] = collections.deque(maxlen=MAX_WAITING_WORDS)
-        self._echo: EchoGate | None = None  # from the first flag on
         self._odd_bytes = (b"", b"")
 
     @property
@@ -155,8 +153,6 @@ class Stream:
     def _accept(self, push: _Push) -> Iterator[Rows]:
         """Each piece must go through the engine before the next is drawn."""
         self._odd_bytes = push.odd_bytes
-        if push.flag is not None and self._echo is None:
-            self._echo = EchoGate()
         if push.wearer is not None:
             if self._queue.samples < self._wearer_due:  # silence came first
                 self._play_wearer()
@@ -190,7 +186,9 @@ class Stream:
         if not count:
             return None
         if listening:
-            known = self._known_activity(sound, count)
+            known = np.full((count, TICKS, 2), np.nan, np.float32)
+            known[..., 0].flat = self._flags[: count * TICKS]
+            del self._flags[: count * TICKS]
             sound = np.concatenate([self._play_wearer(), sound])
         words = sorted((w for w in self._words if w.row < self._others.rows), key=lambda w: w.row)
         for word in words:
@@ -198,13 +196,6 @@ class Stream:
         clock_row = self._state.first_row + first_row
         pictures = self._pictures.take(clock_row, count) if self._engine.sees else []
         return Rows(count, sound, known, words, pictures)
-
-    def _known_activity(self, others: np.ndarray, count: int) -> np.ndarray | None:
-        flags, self._flags = self._flags[: count * TICKS], self._flags[count * TICKS :]
-        if self._echo is None:
-            return None
-        echo = np.where(self._echo.is_echo(others, flags), 0, np.nan)
-        return np.stack([flags, echo], axis=-1, dtype=np.float32).reshape(count, TICKS, 2)
 
 
 def push_together(
