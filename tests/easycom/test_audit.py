@@ -77,7 +77,7 @@ def test_arrays_that_keep_gaps_join_once_that_is_chosen(rendered, tmp_path, cli,
     cli("prepare", "egospeak", source, "-o", path, "--gaps=kept")
     store = Store(path, sealed=False)
     require_label_audit(store)
-    recording = max(map(store.recording, store.names()), key=lambda recording: recording.rows)
+    recording = store.recording("Session_8")
     gap = next(clip for clip in recording.clips if clip.video is None)
     rows = range(gap.first_row, gap.first_row + gap.rows)
     assert rows in recording.stretches

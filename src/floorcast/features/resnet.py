@@ -31,7 +31,7 @@ class Extractor(PretrainedExtractor):
     sees = True
     block_rows = 16
 
-    def __init__(self, options: Options, device: str | None = None) -> None:
+    def __init__(self, options: Any, device: str | None = None) -> None:
         super().__init__(options, device)
         for layer in list(self.model.modules()):
             if isinstance(getattr(layer, "normalization", None), torch.nn.BatchNorm2d):

@@ -58,9 +58,10 @@ def read_recordings(
 def _recording(session: Session, transcript: Transcript, rows: int, rule: LabelRule) -> Recording:
     spoken = sorted(transcript.spoken(rule), key=lambda item: item.span[1:])
     # There are no word times, so an utterance's words all become known when it ends.
+    as_written = transcript.spoken(LabelRule.model_validate({"gaps": rule.gaps}))
     words = [
         Word(item.span.speaker, text, item.end_ms, item.end_ms)
-        for item in sorted(transcript.spoken(LabelRule(gaps=rule.gaps)), key=lambda i: i.end_ms)
+        for item in sorted(as_written, key=lambda item: item.end_ms)
         for text in item.utterance.words
     ]
     addressed = np.array([item.utterance.addressed for item in spoken], bool)

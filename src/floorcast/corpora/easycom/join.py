@@ -110,11 +110,8 @@ def _with_transcripts(
         for kind, origin in origins.items()
         if origin is None
     ]
-    redacted = [
-        _censor(r, [row for c in r.clips if not c.video for row in c.first_row + np.arange(c.rows)])
-        for r in recordings
-    ]
-    return redacted, facts | {"box_origins": origins, "caveats": caveats}
+    recordings = [_censor(recording, _redacted_rows(recording)) for recording in recordings]
+    return recordings, facts | {"box_origins": origins, "caveats": caveats}
 
 
 def _add_released_facts(facts: dict[str, Any], released: Released) -> None:
@@ -125,6 +122,11 @@ def _add_released_facts(facts: dict[str, Any], released: Released) -> None:
     whole = SESSIONS[2]
     apart = abs(len(released.classes[whole]) - whole.frames // FRAMES_PER_ROW)
     facts["released"] = not facts["synthetic"] and apart <= LENGTH_SLACK_ROWS
+
+
+def _redacted_rows(recording: Recording) -> list[int]:
+    gaps = (clip for clip in recording.clips if not clip.video)
+    return [gap.first_row + row for gap in gaps for row in range(gap.rows)]
 
 
 def _clip_ends(recording: Recording) -> list[int]:
@@ -147,5 +149,5 @@ def _clips_end_in_pauses(recordings: list[Recording]) -> bool:
 
 
 def _censor(recording: Recording, rows: list[int]) -> Recording:
-    censored = tuple(sorted({*recording.censored_rows, *map(int, rows)}))
+    censored = tuple(sorted({*recording.censored_rows, *rows}))
     return dataclasses.replace(recording, censored_rows=censored)
