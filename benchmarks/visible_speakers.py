@@ -94,7 +94,12 @@ def _speed(model: Model) -> dict[str, float]:
     """A stream fed one row at a time. Decoding the video and forecasting are in the time too."""
     folder = CACHE / "four-faces"
     if not folder.is_dir():
-        scene = {"guests": 4, "out_of_view": 0, "height": 360, "sample_rate": 16_000}
+        scene: dict[str, Any] = {
+            "guests": 4,
+            "out_of_view": 0,
+            "height": 360,
+            "sample_rate": 16_000,
+        }
         render(folder, Options(data=DATA, sessions=[12], seconds=SPEED_SECONDS, **scene))
     (video,) = folder.rglob("*.mp4")
     sound, seen = load_sound(video).mean(axis=0), []

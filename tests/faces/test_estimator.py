@@ -12,7 +12,7 @@ from floorcast.errors import FloorcastError
 from floorcast.experiments.extract import extract
 from floorcast.experiments.face_labels import FaceLabels
 from floorcast.experiments.runner import run_recipe
-from floorcast.experiments.tasks.speakers import Options, Task
+from floorcast.experiments.tasks.speakers import Task
 from floorcast.features import speakers
 from floorcast.metrics.results import read_metrics
 from floorcast.store.store import Feature, Store, write_store
@@ -21,7 +21,7 @@ from tests.factories import conversation, small_store
 
 
 def extractor(study, **options):
-    return speakers.Extractor(speakers.Options(run=study.estimator.path, **options))
+    return speakers.Extractor(speakers.Extractor.Options(run=study.estimator.path, **options))
 
 
 @pytest.fixture(scope="module")
@@ -89,7 +89,7 @@ def test_the_reported_ap_is_that_of_the_stored_feature(study):
     for name in ("speakers", "one-channel"):
         judged = labels.judged(study.store.arrays(name, "Session_12")["speaking"])
         reported = study.store.feature(name).identity["estimator_ap"]["select"]
-        assert reported == pytest.approx(100 * average_precision_score(*judged), abs=0.2)
+        assert reported == pytest.approx(100 * average_precision_score(*judged))
 
 
 def test_a_missed_face_and_a_false_track_both_count_against_it():
@@ -155,7 +155,9 @@ def test_activity_is_each_tracks_own_past(study):
     age = study.store.arrays("faces", "Session_12")["age"]
     for row, slot, lag in np.ndindex(stored["activity"].shape):
         own = stored["visible"][row, slot] and lag < age[row, slot]
-        assert stored["activity"][row, slot, lag] == (own and stored["speaking"][row - lag, slot])
+        assert stored["activity"][row, slot, lag] == np.float16(
+            own and stored["speaking"][row - lag, slot]
+        )
 
 
 @pytest.mark.parametrize(("hears", "feature"), [("array", "speakers"), ("sound", "one-channel")])
@@ -171,6 +173,6 @@ def test_steps_on_media_give_the_stored_feature(study, hears, feature):
 def test_a_corpus_without_boxes_is_refused(refused, tmp_path):
     store = small_store(tmp_path / "store", seconds=5).path
     assert "no face boxes" in refused("extract", store, "boxed-faces")
-    options = {"faces": Options()}
+    options = {"faces": Task.Options()}
     with pytest.raises(FloorcastError, match="no face boxes"):
         Task.check(options, {"train_on": ["train"]}, Store(store))

@@ -13,6 +13,7 @@ from floorcast.frontend.media_rows import load_sound
 from floorcast.metrics.results import read_metrics
 from floorcast.settings import parse_assignments
 from floorcast.store.runs import Job
+from floorcast.timeline.forecast import Forecast
 from tests.omni.factories import plant_states
 
 SMALL = ["seeds=[0]", "training.epochs=1", "training.keep=last", "scoring.resamples=100"]
@@ -52,7 +53,7 @@ def stream(model, clip, frames, chunk=2500):
     for start in range(0, len(sound), chunk):
         taken = [frame for frame in frames if start <= frame[0] * 16_000 < start + chunk]
         parts.append(live.push(sound[start : start + chunk], frames=taken))
-    return floorcast.Forecast.join(parts)
+    return Forecast.join(parts)
 
 
 def test_the_report_gives_the_estimators_ap_and_the_gap(study, run):

@@ -68,8 +68,8 @@ def speaking_figures(
             "speaking_ap_sound_shifted": (faces | {"loudness": _late(faces["loudness"])}, None),
             "speaking_ap_faces_shifted": (faces | {"motion": _late(faces["motion"])}, None),
         } | ({"speaking_ap_array": (faces, array)} if array else {})
-        for metric, inputs in trials.items():
-            judged[metric].append(labels.judged(estimator.speaking(*inputs, fold, {})))
+        for metric, (seen, heard) in trials.items():
+            judged[metric].append(labels.judged(estimator.speaking(seen, heard, fold, {})))
         found.append(labels.found)
     figures = {}
     for metric, parts in judged.items():

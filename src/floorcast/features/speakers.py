@@ -31,21 +31,21 @@ from floorcast.store.store import Feature, Store
 LAGS = 10
 
 
-class Options(Settings):
+class SpeakersOptions(Settings):
     run: Annotated[Path, AfterValidator(Path.resolve)]
     array: bool = True  # use the microphone array, if the estimator learned it
 
 
 class Extractor(BaseExtractor):
-    Options = Options
-    options: Options
+    Options = SpeakersOptions
+    options: SpeakersOptions
     hears = "sound"
     sees = True
     block_rows = faces.Extractor.block_rows
     shown = ("boxes", "speaking", "visible")
     condition = "faces"
 
-    def __init__(self, options: Options, device: str | None = None) -> None:
+    def __init__(self, options: SpeakersOptions, device: str | None = None) -> None:
         super().__init__(options, device)
         self.folder = options.run  # as it is in an exported model
         if not (self.folder / ABOUT).is_file():
@@ -91,8 +91,8 @@ class Extractor(BaseExtractor):
     def _estimate(
         self, tracks: Arrays, array: Arrays | None, fold: int | None, state: dict[str, Any]
     ) -> Arrays:
-        speaking = self.estimator.speaking(tracks, array, fold, state).astype(np.float16)
-        recent = with_past(speaking, LAGS - 1, state, "speaking")
+        speaking = self.estimator.speaking(tracks, array, fold, state)
+        recent = with_past(speaking.astype(np.float16), LAGS - 1, state, "speaking")
         lagged = np.lib.stride_tricks.sliding_window_view(recent, LAGS, axis=0)[..., ::-1]
         own = np.arange(LAGS) < (tracks["age"] * tracks["visible"])[..., None]
         seen = {name: tracks[name] for name in ("visible", "boxes")}

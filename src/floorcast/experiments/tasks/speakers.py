@@ -36,7 +36,7 @@ from floorcast.store.store import Store
 BATCHING = Batching(windows=16, rows=24, context=CONTEXT_ROWS + 1)
 
 
-class Options(TaskOptions):
+class SpeakerOptions(TaskOptions):
     faces: str = "faces"
     direction: str = "direction"  # empty where there is no microphone array
     folds: int = Field(4, ge=2)
@@ -62,11 +62,13 @@ class _FoldBatches:
 
 
 class Task(BaseTask):
-    Options = Options
-    options: Options
+    Options = SpeakerOptions
+    options: SpeakerOptions
     model: FoldNets
 
-    def __init__(self, options: Options, run: Run, store: Store, job: Job, device: torch.device):
+    def __init__(
+        self, options: SpeakerOptions, run: Run, store: Store, job: Job, device: torch.device
+    ):
         super().__init__(options, run, store, job, device)
         sessions = [r.name for s in run.recipe["train_on"] for r, _ in run.views(store, s)]
         sessions = list(dict.fromkeys(sessions))
@@ -77,7 +79,7 @@ class Task(BaseTask):
 
     @classmethod
     def check(
-        cls, conditions: Mapping[str, Options], recipe: Mapping[str, Any], store: Store
+        cls, conditions: Mapping[str, SpeakerOptions], recipe: Mapping[str, Any], store: Store
     ) -> None:
         sessions = [store.recording(n) for split in recipe["train_on"] for n in store.names(split)]
         for session in sessions:
