@@ -41,6 +41,7 @@ class SceneOptions(Settings):
     bank: Path = Field(exclude=True)
     passes: int = 2
     without_speech: float = 0.06  # share of scenes
+    cluttered: bool = False
     seed: int = 0
 
 
@@ -75,7 +76,9 @@ class Extractor(BaseExtractor):
         wearer = recording.views[view].wearer
         if rng.random() < self.options.without_speech:
             view, spans = UNKNOWN, []
-        scene = render_scene(self.bank, spans, wearer, rows * ROW_SAMPLES, rng)
+        scene = render_scene(
+            self.bank, spans, wearer, rows * ROW_SAMPLES, rng, self.options.cluttered
+        )
         speech = activity_ticks(spans, wearer, rows)
         ending = np.full((rows, 2, 2), UNKNOWN, np.float16)
         for span, phrase in sorted(scene.endings, key=lambda pair: pair[0].end_ms):

@@ -16,7 +16,7 @@ from floorcast.corpora.scenes.acoustics import (
     tone_response,
 )
 from floorcast.corpora.scenes.speech import speak
-from floorcast.corpora.scenes.voices import MS, Phrase, Voice, load_mono, read_voices
+from floorcast.corpora.scenes.voices import MS, Phrase, Voice, load_mono, read_voices, rms
 from floorcast.timeline.rows import Span
 
 SETUPS = {"apart": 0.4, "headsets": 0.3, "echo": 0.3}
@@ -57,8 +57,12 @@ def render_scene(
     wearer: Collection[str],
     length: int,
     rng: np.random.Generator,
+    cluttered: bool = False,
 ) -> Scene:
-    """`spans` count from the scene's start, and may reach past either end."""
+    """`spans` count from the scene's start, and may reach past either end.
+
+    A cluttered scene has more of what is most easily taken for speech.
+    """
     setup = rng.choice(list(SETUPS), p=list(SETUPS.values()))
     dry, endings = _dry_speech(bank, spans, wearer, length, rng)
     rt60_s = rng.uniform(0.15, 0.9)
@@ -96,6 +100,8 @@ def render_scene(
         clean = rng.random() < (0.6 if setup == "echo" and side == 0 else 0.08)
         if not clean:
             sound[side] += _noise(bank, length, rng)
+        if cluttered and not clean:
+            sound[side] += _clutter(bank, length, rng, levels_db[side], alone=not dry[side].any())
         sound[side] = _transmit(sound[side], float(np.clip(levels_db[side], -62, -8)), rng)
     return Scene(sound, endings, setup == "apart")
 
@@ -134,6 +140,24 @@ def _noise(bank: Bank, length: int, rng: np.random.Generator) -> np.ndarray:
         sound += noise.babble(bank.voices, length, rng) * gain(rng.uniform(-30, -8))
     if rng.random() < 0.55:
         sound += noise.bumps(length, rng) * gain(rng.uniform(-28, -2))
+    return sound
+
+
+def _clutter(
+    bank: Bank, length: int, rng: np.random.Generator, level_db: float, alone: bool
+) -> np.ndarray:
+    """Loud noise where nobody speaks, breath on the microphone, and talk from across the room."""
+    sound = np.zeros(length, np.float32)
+    if alone and rng.random() < 0.7:
+        sound += noise.recorded(bank.noise, length, rng) * gain(rng.uniform(-45, -10) - level_db)
+    if rng.random() < 0.3:
+        rumble = tone_response(rng, 2, (20, rng.uniform(100, 350)))
+        puffs = convolve(noise.bumps(length, rng), rumble)
+        sound += puffs * (gain(rng.uniform(-18, 3)) / rms(puffs))
+    if rng.random() < 0.4:
+        room = room_response(rng, rng.uniform(0.3, 0.9), rng.uniform(-5, 8))
+        talk = convolve(noise.babble(bank.voices, length, rng, talkers=1), room)
+        sound += talk * gain(min(rng.uniform(-36, -20), rng.uniform(-72, -60) - level_db))
     return sound
 
 

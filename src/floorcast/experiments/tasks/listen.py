@@ -16,20 +16,20 @@ from floorcast.formats.files import read_json, write_json
 from floorcast.frontend.logmel import BANDS
 from floorcast.metrics.dense import average_precision
 from floorcast.metrics.results import Line, write_metrics
+from floorcast.models.checkpoints import load_checkpoint, load_strictly
 from floorcast.models.listener import Listener, ListenerOptions, listen_to_scenes
 from floorcast.models.losses import weighted_binary_cross_entropy
 from floorcast.store.runs import Job, Run
 from floorcast.store.store import Store
 from floorcast.timeline.rows import CLASSES
 
-SHORT_PAUSE_TICKS = 41
-
 
 class ListenOptions(TaskOptions):
     scenes: str = "scenes"
     model: ListenerOptions = ListenerOptions()
     batches: Batching = Batching()
-    short_pause: float = 0.15  # the target within a pause under 0.8 s: it is not quite silence
+    short_pause: float = 0.15  # the target within a short pause, which is not quite silence
+    short_pause_ticks: int = 40
     ending_weight: float = 0.15
 
     @property
@@ -61,6 +61,10 @@ class Task(BaseTask):
 
     def start(self) -> None:
         self.examples = list(self._passes("train"))
+        if self.run.recipe["base"]:
+            earlier = Run(self.run.recipe["base"])
+            checkpoint = earlier.checkpoint(earlier.jobs[0])
+            load_strictly(self.model, load_checkpoint(checkpoint), checkpoint)
 
     def batches(self, epoch: int) -> WindowBatches:
         rng = np.random.default_rng([self.job.seed, epoch])
@@ -71,7 +75,8 @@ class Task(BaseTask):
         alone = batch["apart"].amin(1) * (torch.rand(len(mel), device=mel.device) < 0.8)
         speech, ending, _ = self.model(mel, alone=alone)
         active = batch["target.speech"].permute(0, 3, 1, 2).flatten(2)
-        bridged = -_widen(-_widen(active))
+        reach = self.options.short_pause_ticks // 2
+        bridged = -_widen(-_widen(active, reach), reach)
         targets = active + self.options.short_pause * (bridged - active)
         loss = functional.binary_cross_entropy_with_logits(speech.flatten(2), targets)
         labels = batch["target.ending"].transpose(1, 2)
@@ -110,8 +115,8 @@ class Task(BaseTask):
         return {}
 
 
-def _widen(active: torch.Tensor) -> torch.Tensor:
-    return functional.max_pool1d(active, SHORT_PAUSE_TICKS, 1, SHORT_PAUSE_TICKS // 2)
+def _widen(active: torch.Tensor, reach: int) -> torch.Tensor:
+    return functional.max_pool1d(active, 2 * reach + 1, 1, reach)
 
 
 def _vary(mel: torch.Tensor) -> torch.Tensor:
