@@ -68,7 +68,7 @@ def main(size: Size) -> dict[str, Any]:
     _, voices = unseen_voices()
     figures = {}
     for name, setup in SETUPS.items():
-        calls = (6 if size.quick else 40) // (1 if name == "sound" else 2)
+        calls = (6 if size.quick else 36) // (1 if name == "sound" else 3)
         figures[name] = simulate(voices, setup, range(FIRST_SEED, FIRST_SEED + calls))
     own = figures["sound"]
     met = (

@@ -92,8 +92,8 @@ def _pcm(sound):
 
 
 @contextlib.asynccontextmanager
-async def session(turns, rate=16000, hears_bot=True, **params):
-    """With no `turns`, Pipecat's default takes them."""
+async def session(turns, rate=16000, hears_bot=True, declared_bot_rate=16000, **params):
+    """With no `turns`, Pipecat's default takes them. The transport overrides the bot's rate."""
     end = Session(rate)
     params |= {"user_turn_strategies": turns and turns.strategies}
     params = LLMUserAggregatorParams(vad_analyzer=SileroVADAnalyzer(), **params)
@@ -105,7 +105,7 @@ async def session(turns, rate=16000, hears_bot=True, **params):
     tap = [turns] if turns and hears_bot else []
     end.worker = PipelineWorker(
         Pipeline([LLMUserAggregator(end.context, params=params), output, *tap, end]),
-        params=PipelineParams(audio_in_sample_rate=rate),
+        params=PipelineParams(audio_in_sample_rate=rate, audio_out_sample_rate=declared_bot_rate),
         enable_rtvi=False,
         enable_turn_tracking=False,
     )

@@ -44,7 +44,9 @@ def in_a_loop(test):
 @pytest.mark.parametrize("hears_bot", [True, False])
 @in_a_loop
 async def test_the_bot_talks_through_a_backchannel_and_stops_for_a_takeover(hears_bot):
-    async with session(FloorcastTurns(smart_turn=False), hears_bot=hears_bot) as call:
+    async with session(
+        FloorcastTurns(smart_turn=False), hears_bot=hears_bot, declared_bot_rate=24000
+    ) as call:
         await call.play(part(0, 10.4, 13), part(1, 10.4, 13))
         await call.transcribe("Okay.")
         await call.play(part(0, 13, 14.2), part(1, 13, 14.2))

@@ -24,7 +24,7 @@ class PolicySettings(Settings):
     max_wait_s: float | None = 2.5  # None: silence alone is never a reason to speak
     yield_threshold: float = Field(default=0.9, ge=0, le=1)
     min_overlap_s: float = Field(default=0.3, ge=0)
-    max_overlap_s: float = 0.6
+    max_overlap_s: float = 0.65
     open_after_s: float | None = Field(default=None, ge=0)  # speak first, if nobody has by then
     prompt_after_s: float | None = Field(
         default=None, gt=0
