@@ -16,6 +16,7 @@ class Call:
         self.policy, self.stream = policy, model.stream(mode=mode)
         self.bot_speaking = self.vad_speaking = self.user_turn = False
         self.answer_due = False  # the policy has entered, and Pipecat has yet to be told
+        self.heard_at = math.inf  # the monotonic time of the user's last sound
         self._model, self._hears_bot = model, False
         self._words_pushed = 0
 

@@ -34,7 +34,7 @@ class StartStrategy(BaseUserTurnStartStrategy):
     ) -> None:
         super().__init__()
         self._call, self._stop, self._announce = call, stop, announce
-        self._heard_at, self._filled_at = math.inf, 0.0
+        self._filled_at = 0.0
         self._overlap_ends_s = 0.0  # until then, transcripts are of speech that overlapped the bot
         self._yield_stands_s = 0.0
         self._held: TranscriptionFrame | None = None  # the last such one
@@ -58,7 +58,7 @@ class StartStrategy(BaseUserTurnStartStrategy):
     async def process_frame(self, frame: Frame) -> None:
         call = self._call
         if isinstance(frame, InputAudioRawFrame):
-            self._heard_at = time.monotonic()
+            call.heard_at = time.monotonic()
             await self._hear(frame)
         elif isinstance(frame, BotStartedSpeakingFrame | BotStoppedSpeakingFrame):
             call.bot_speaking = isinstance(frame, BotStartedSpeakingFrame)
@@ -118,10 +118,12 @@ class StartStrategy(BaseUserTurnStartStrategy):
         while True:
             await asyncio.sleep(ROW_S)
             now, stream = time.monotonic(), self._call.stream
-            if now - self._heard_at > GAP_S:
+            if now - self._call.heard_at > GAP_S:
                 if self._call.vad_speaking:
                     self._speech_stopped(0)
-                samples = round((now - max(self._heard_at, self._filled_at)) * stream.sample_rate)
+                samples = round(
+                    (now - max(self._call.heard_at, self._filled_at)) * stream.sample_rate
+                )
                 silence, self._filled_at = bytes(2 * stream.channels * samples), now
                 frame = InputAudioRawFrame(silence, stream.sample_rate, stream.channels)
                 await self._hear(frame)

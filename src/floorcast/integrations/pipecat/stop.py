@@ -1,5 +1,8 @@
 """When the user's turn stops: on an `enter`, once Pipecat has the turn's transcript."""
 
+import math
+import time
+
 from pipecat.audio.turn.base_turn_analyzer import BaseTurnAnalyzer, BaseTurnParams, EndOfTurnState
 from pipecat.metrics.metrics import MetricsData, TurnMetricsData
 from pipecat.turns.user_stop import TurnAnalyzerUserTurnStopStrategy
@@ -57,7 +60,12 @@ class _Analyzer(BaseTurnAnalyzer):
             return EndOfTurnState.COMPLETE, None
         advice = None
         if self._adviser and self._call.user_turn:
-            _, advice = await self._adviser.analyze_end_of_turn()
+            # Sound queues up meanwhile, which must not be taken for a gap.
+            unheard_s, self._call.heard_at = time.monotonic() - self._call.heard_at, math.inf
+            try:
+                _, advice = await self._adviser.analyze_end_of_turn()
+            finally:
+                self._call.heard_at = time.monotonic() - unheard_s
             if isinstance(advice, TurnMetricsData):
                 self._call.stream.push_turn_score(advice.probability)
         return EndOfTurnState.INCOMPLETE, advice
