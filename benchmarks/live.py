@@ -20,7 +20,7 @@ from floorcast.frontend.media_rows import load_sound
 from floorcast.frontend.resample import RATE, ROW_SAMPLES
 from floorcast.runtime.model import Model
 from floorcast.runtime.policy import Policy
-from floorcast.timeline.rows import ROW_S
+from floorcast.timeline.rows import ROW_S, TICKS
 
 STREAMS = 500
 Chunks = list[tuple[bytes, bytes]]  # others and the wearer
@@ -30,13 +30,23 @@ def _paired(sound: np.ndarray, samples: int) -> Chunks:
     return list(zip(*(chunks(channel, samples) for channel in sound), strict=True))
 
 
-def _play(model: Model, call: Chunks, times_s: list[float]) -> None:
-    """Notes the CPU time of each push that completes a row, with its decision."""
+def _play(model: Model, call: Chunks) -> None:
     stream, policy = model.stream(), Policy()
     for others, wearer in call:
-        start = time.thread_time()
-        if policy.decide(stream.push(others, wearer)):
+        policy.decide(stream.push(others, wearer))
+
+
+def _row_times_s(model: Model, call: Chunks) -> list[float]:
+    """A pass of its own: on a busy machine, reading the CPU clock invites a context switch."""
+    stream, policy, times_s = model.stream(), Policy(), []
+    for index, (others, wearer) in enumerate(call, 1):
+        if index % TICKS:
+            stream.push(others, wearer)
+        else:
+            start = time.thread_time()
+            policy.decide(stream.push(others, wearer))
             times_s.append(time.thread_time() - start)
+    return times_s
 
 
 def _beside_peers(model: Model, calls: list[np.ndarray]) -> dict[str, float]:
@@ -47,7 +57,8 @@ def _beside_peers(model: Model, calls: list[np.ndarray]) -> dict[str, float]:
     turns_s = []
     for sound in calls:
         call = _paired(sound, RATE // 50)
-        own_s += cpu_seconds(partial(_play, model, call, rows_s))
+        rows_s += _row_times_s(model, call)
+        own_s += cpu_seconds(partial(_play, model, call))
         peers_s += cpu_seconds(partial(silero.frames, sound[0]))
         for speech in detect_speech(sound[0]):
             turn = speech.turn(sound[0], speech.start_s)
