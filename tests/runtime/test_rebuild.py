@@ -56,7 +56,7 @@ def built(tmp_path_factory):
         ["extract", store, "scenes", "--set", f"bank={home / 'bank'}"],
         ["run", "listener", "--store", store, "-o", home / "listener", *listener],
         ["extract", store, "heard", "--set", f"listener={home / 'listener'}"],
-        ["run", "bundled-clean", "--store", store, "-o", home / "clean", *forecaster],
+        ["run", "bundled-start", "--store", store, "-o", home / "clean", *forecaster],
         [
             "run",
             "bundled",

@@ -6,8 +6,6 @@ from floorcast.store.arrays import Arrays
 from floorcast.timeline.rows import HORIZONS, Labels
 from floorcast.timeline.windows import CENSORED, EVENT, KINDS, MAX_ROWS, find_windows
 
-OUTSIDE_WINDOW_WEIGHT = 0.01
-
 
 def dense_targets(labels: Labels, valid: np.ndarray, timeline: str) -> Arrays:
     classes, same_stretch = labels.future()
@@ -16,7 +14,7 @@ def dense_targets(labels: Labels, valid: np.ndarray, timeline: str) -> Arrays:
     return {"classes": classes, "counted": same_stretch & valid[:, None]}
 
 
-def event_targets(labels: Labels, valid: np.ndarray) -> Arrays:
+def event_targets(labels: Labels, valid: np.ndarray, outside_weight: float) -> Arrays:
     """[T, 2] targets and weights for `enter` and `yield`.
 
     A listener may open a window where the reference has none, so rows outside windows get the same
@@ -26,7 +24,7 @@ def event_targets(labels: Labels, valid: np.ndarray) -> Arrays:
     changes = np.diff(np.stack([labels.wearer, labels.others]).astype(np.int8), append=0, axis=1)
     changes[:, -1] = 0
     events = np.zeros((len(labels), 2), bool)
-    weights = np.full((len(labels), 2), OUTSIDE_WINDOW_WEIGHT, np.float16)
+    weights = np.full((len(labels), 2), outside_weight, np.float16)
     for column, (kind, direction) in enumerate(zip(KINDS, (1, -1), strict=True)):
         wearer, others = changes == direction
         moments = np.append(np.flatnonzero(wearer | others), len(labels) - 1)

@@ -103,7 +103,11 @@ def render_scene(
         if cluttered and not clean:
             sound[side] += _clutter(bank, length, rng, levels_db[side], alone=not dry[side].any())
         sound[side] = _transmit(sound[side], float(np.clip(levels_db[side], -62, -8)), rng)
-    return Scene(sound, endings, setup == "apart")
+    on_the_line = cluttered and setup != "headsets" and rng.random() < 0.45
+    if on_the_line:  # a telephone line's echo has been through no room
+        echo_db = min(rng.uniform(-26, -7), levels_db[1] - levels_db[0] + 3)
+        sound[1] += delay(sound[0], int(max(0, rng.uniform(-30, 350)) * MS)) * gain(echo_db)
+    return Scene(sound, endings, setup == "apart" and not on_the_line)
 
 
 def _dry_speech(

@@ -33,6 +33,7 @@ class ForecastOptions(TaskOptions):
     batches: Batching = Batching()
     timeline: Literal["causal_valid", "full"] = "causal_valid"  # the pairs that are in the loss
     event_weight: float = 0.3
+    outside_weight: float = 0.01  # of an event target outside the windows
     start_from: str | None = None  # a condition of the run given as `base`, at the same seed
 
     @property
@@ -155,7 +156,9 @@ class Task(BaseTask):
 
     def _targets(self, labels: Labels, valid: np.ndarray) -> Arrays:
         targets = dense_targets(labels, valid, self.options.timeline)
-        return targets | event_targets(labels, valid) if self.options.model.head.events else targets
+        if self.options.model.head.events:
+            targets |= event_targets(labels, valid, self.options.outside_weight)
+        return targets
 
     def batches(self, epoch: int) -> WindowBatches:
         rng = np.random.default_rng([self.job.seed, epoch])
