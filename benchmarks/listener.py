@@ -1,5 +1,6 @@
 """Who speaks now, per row, beside Silero VAD: on real meetings, real headsets, and unseen noise."""
 
+import itertools
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,29 @@ import floorcast
 from benchmarks._common import Size, data
 from benchmarks._held_out import is_held_out_noise
 from benchmarks._peers import Silero
+from floorcast.corpora.scenes.acoustics import convolve, delay, gain, room_response
 from floorcast.corpora.scenes.voices import load_mono
 from floorcast.formats.tables import read_table
 from floorcast.formats.transcripts import read_rttm
 from floorcast.frontend.activity import activity_ticks
 from floorcast.frontend.media_rows import load_sound
 from floorcast.frontend.resample import RATE
+from floorcast.runtime.model import Model
+
+
+def _echo_taken_for_speech(model: Model) -> dict[str, float]:
+    """Each side of the real calls as the wearer, with only its echo at -15 dB as others."""
+    rng = np.random.default_rng(0)
+    calls = sorted(data("recordings/calls").glob("*.flac"))
+    voices = [channel for path in calls for channel in load_sound(path)]
+    figures = {}
+    for name, response in [("room", room_response(rng, 0.3, 8)), ("line", np.ones(1))]:
+        heard = np.zeros(2)
+        for voice, late_ms in itertools.product(voices, (40, 150, 290)):
+            echo = delay(convolve(voice, response), late_ms * RATE // 1000) * gain(-15)
+            heard += (model.stream().push(echo, voice).now > 0.5).sum(axis=0)
+        figures[f"{name}_echo_false_percent"] = 100 * heard[1] / heard[0]
+    return figures
 
 
 def main(size: Size) -> dict[str, Any]:
@@ -44,6 +62,7 @@ def main(size: Size) -> dict[str, Any]:
         [model.stream().push(c).now[:, 1] > 0.5 for c in clips]
     )
     figures["noise_silero_false_percent"] = 100 * np.mean([silero.rows(c) > 0.5 for c in clips])
+    figures |= _echo_taken_for_speech(model)
     met = (
         figures["mixed_auc"] >= figures["mixed_silero_auc"] - 0.015
         and figures["headsets_auc"] > figures["headsets_silero_auc"]

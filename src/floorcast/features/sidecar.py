@@ -22,9 +22,7 @@ from floorcast.settings import Settings
 from floorcast.store.arrays import Arrays
 from floorcast.store.audit import require_label_audit
 from floorcast.store.store import Store
-from floorcast.timeline.rows import covered
-
-LAGS = 10
+from floorcast.timeline.rows import LAGS, covered
 
 
 class Options(Settings):

@@ -27,8 +27,7 @@ from floorcast.settings import Settings
 from floorcast.store.arrays import Arrays
 from floorcast.store.runs import Job, Run
 from floorcast.store.store import Feature, Store
-
-LAGS = 10
+from floorcast.timeline.rows import LAGS
 
 
 class SpeakersOptions(Settings):

@@ -120,7 +120,7 @@ def _sound_blocks(path: Path, info: MediaInfo) -> Iterator[np.ndarray]:
         origin_s = (container.start_time or 0) / av.time_base
         to_float, end_s = converter(), 0.0
         for frame in container.decode(audio=0):
-            late_s = 0.0 if frame.pts is None else frame.time - origin_s - end_s
+            late_s = 0.0 if frame.time is None else frame.time - origin_s - end_s
             check_duration(end_s + late_s, path)
             if late_s > (GAP_S if end_s else 0.002):
                 if end_s:

@@ -144,7 +144,7 @@ class Engine:
     def _extract(self, states: Sequence[State], batch: Sequence[Rows]) -> tuple[Arrays, Arrays]:
         """The stages' arrays as the forecaster's inputs, and those that a forecast shows."""
         inputs = {"valid": np.ones((len(batch), batch[0].count), bool)}
-        extras = {}
+        extras: Arrays = {}
         for name, stage in self.stages.items():
             steps = [
                 stage.step(_media(state, rows), state.stages[name])

@@ -187,7 +187,7 @@ class Stream:
             return None
         if listening:
             known = np.full((count, TICKS, 2), np.nan, np.float32)
-            known[..., 0].flat = self._flags[: count * TICKS]
+            known[..., 0].flat[:] = self._flags[: count * TICKS]
             del self._flags[: count * TICKS]
             sound = np.concatenate([self._play_wearer(), sound])
         words = sorted((w for w in self._words if w.row < self._others.rows), key=lambda w: w.row)

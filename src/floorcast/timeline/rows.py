@@ -19,6 +19,7 @@ BACKGROUND, WEARER, OTHERS = range(3)
 TICKS = 10  # finer instants within a row; the last one is the cutoff
 TICK_MS = ROW_MS // TICKS
 WORD_DELAY_MS = 300
+LAGS = 10  # rows of each visible person's activity that a forecaster is given
 
 
 class Span(NamedTuple):

@@ -46,7 +46,7 @@ def convolve(sound: np.ndarray, *responses: np.ndarray) -> np.ndarray:
     blocks = -(-length // step)
     padded = np.zeros((*sound.shape[:-1], blocks * step), np.float32)
     padded[..., :length] = sound
-    pieces = np.zeros((*sound.shape[:-1], blocks, size), np.float32)
+    pieces: np.ndarray = np.zeros((*sound.shape[:-1], blocks, size), np.float32)
     pieces[..., :step] = padded.reshape(*sound.shape[:-1], blocks, step)
     spectra = np.fft.rfft(pieces, norm="forward")  # this norm keeps to float32
     for response in responses:

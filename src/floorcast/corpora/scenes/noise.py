@@ -37,7 +37,7 @@ def recorded(clips: Sequence[np.ndarray], length: int, rng: np.random.Generator)
     sound = np.zeros(length, np.float32)
     throughout, position = rng.random() < 0.5, 0
     while position < length:
-        clip = clips[rng.integers(len(clips))]
+        clip = clips[int(rng.integers(len(clips)))]
         size = length if throughout else min(length - position, int(rng.uniform(0.3, 5) * RATE))
         percent = int(rng.integers(65, 145)) if rng.random() < 0.6 else 100
         piece = change_speed(_looped(clip, size * percent // 100 + 2, rng), percent, size)

@@ -19,8 +19,8 @@ from floorcast.models.branches._base import BaseBranch, BranchOptions, Shapes, T
 from floorcast.models.branches._controls import People
 from floorcast.models.inputs import Source
 from floorcast.store.arrays import Arrays
+from floorcast.timeline.rows import LAGS
 
-LAGS = 10
 Evidence = Literal["nothing", "visibility", "pooled", "pooled-tracks", "tracks"]
 Control = Literal["delayed", "shuffled", "spliced"]
 
