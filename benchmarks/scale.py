@@ -18,7 +18,7 @@ def main(size: Size) -> dict[str, Any]:
             "--set",
             "seeds=[0,1,2,3]",
             "--set",
-            f"training.epochs={4 if size.quick else 60}",
+            f"training.epochs={4 if size.quick else 30}",
         ]
 
         def seconds(name: str, *options: object) -> float:
