@@ -1,11 +1,15 @@
 import argparse
 import json
+import os
 
-from benchmarks._common import Size
 from floorcast.errors import FloorcastError
 from floorcast.settings import import_kind, kinds
 
 if __name__ == "__main__":
+    # Before NumPy loads: its idle threads would otherwise count in the peers' CPU time.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    from benchmarks._common import Size
+
     parser = argparse.ArgumentParser("python -m benchmarks")
     parser.add_argument("name", choices=kinds("benchmarks"))
     parser.add_argument("--quick", action="store_true", help="a small size, within a minute")
