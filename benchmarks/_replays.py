@@ -12,8 +12,8 @@ import numpy as np
 
 import floorcast
 from benchmarks._common import data
-from benchmarks._peers import SmartTurn
 from benchmarks._pipecat_default import CHUNK, Speech, detect_speech
+from floorcast.features._smart_turn import SmartTurn
 from floorcast.frontend.media_rows import load_sound
 from floorcast.frontend.resample import RATE
 from floorcast.runtime.policy import Policy

@@ -12,7 +12,7 @@ import floorcast
 from benchmarks._barge_ins import count_barge_ins
 from benchmarks._common import Size
 from benchmarks._pauses import calls
-from benchmarks._peers import SmartTurn
+from floorcast.features._smart_turn import SmartTurn
 from floorcast.frontend.resample import ROW_SAMPLES
 
 

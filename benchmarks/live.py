@@ -14,8 +14,9 @@ import numpy as np
 
 import floorcast
 from benchmarks._common import Size, cpu_seconds, data
-from benchmarks._peers import Silero, SmartTurn
+from benchmarks._peers import Silero
 from benchmarks._pipecat_default import chunks, detect_speech
+from floorcast.features._smart_turn import SmartTurn
 from floorcast.frontend.media_rows import load_sound
 from floorcast.frontend.resample import RATE, ROW_SAMPLES
 from floorcast.runtime.model import Model

@@ -181,3 +181,7 @@ def test_an_exported_base_streams_as_its_run_did(extracted, tmp_path, cli):
     found = stream.push(sound, frames=frames)
     expected = run.forecast(*run.jobs, recording, *recording.views)
     np.testing.assert_allclose(found.probs[: clip.rows], expected.probs[: clip.rows], atol=1e-3)
+    assert clip.banner
+    raw = [(time_s, p.rgb()) for time_s, p in read_pictures(Path(clip.video))]
+    stream.reset()
+    np.testing.assert_allclose(stream.push(sound, frames=raw).probs, found.probs, atol=1e-3)

@@ -5,6 +5,7 @@ import pytest
 
 from floorcast import FloorcastError
 from floorcast.corpora.playback import play
+from floorcast.corpora.recording import MARKS
 from floorcast.formats.media import write_sound
 from floorcast.formats.transcripts import write_rttm
 from floorcast.store.store import Store
@@ -43,6 +44,7 @@ def test_ami_takes_activity_from_the_aligned_spans(tmp_path, cli, zipped):
         Word("A", "so", 1400, 1900),
         Word("A", "then", 2900, 3500),
     ]
+    assert [MARKS[mark] for mark in meeting.arrays["marks"]] == [".", "", ""]
     assert [(view.mode, view.wearer) for view in meeting.views[::3]] == [
         ("group", ("A",)),
         ("pair", ("B", "C")),

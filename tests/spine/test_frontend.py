@@ -62,7 +62,21 @@ def test_memory_is_a_causal_moving_average():
     memory, _ = remember(ticks, np.zeros((1, *STATE_SHAPE)))
     decay = np.exp(-0.2 / 15)
     expected = signal.lfilter([1 - decay], [1, -decay], ticks[0].mean(axis=1), axis=0)
-    np.testing.assert_allclose(memory[0, :, 1, :2], expected, atol=1e-6)
+    np.testing.assert_allclose(memory["activity.memory"][0, :, 1, :2], expected, atol=1e-6)
+
+
+def test_habits_count_starts_overlap_and_silence_however_the_rows_are_cut():
+    speaks = np.array([[0, 0], [0, 1], [1, 1], [1, 0], [1, 1], [0, 0], [1, 0]], np.float32)
+    ticks, state = np.repeat(speaks[None, :, None], 10, axis=2), np.zeros((1, *STATE_SHAPE))
+    first, state = remember(ticks[:, :3], state)
+    second, _ = remember(ticks[:, 3:], state)
+    habits = np.concatenate([first["activity.habits"], second["activity.habits"]], axis=1)
+    events = np.zeros((7, 6))
+    for column, rows in enumerate([[2], [4], [6], [1], [2, 4], [0, 5]]):
+        events[rows, column] = 1
+    decay = np.exp(-0.2 / 4)
+    expected = signal.lfilter([1 - decay], [1, -decay], events, axis=0)
+    np.testing.assert_allclose(habits[0, :, 0], expected, atol=1e-6)
 
 
 def test_words_lose_case_and_punctuation():

@@ -67,6 +67,7 @@ def deliver(
             forecast,
             title=conversation.path.name,
             media=conversation.path if conversation.media else None,
+            camera=conversation.camera,
             words=conversation.words,
             wearer=conversation.wearer,
             note=note,

@@ -28,15 +28,13 @@ def play(
     clips = [clip for clip in recording.clips if clip.first_row in stretch]
     if (hears != "nothing" or sees) and sum(clip.rows for clip in clips) != len(stretch):
         raise FloorcastError(f"{recording.name} has no media to extract this feature from")
-    sound: Iterator[np.ndarray] = _sound_rows(recording, clips, hears)
-    pictures: Iterator[Picture | None] = _pictures(recording, clips) if sees else iter(())
-    if hears == "nothing":
-        sound = itertools.repeat(np.empty((0, ROW_SAMPLES), np.float32))
-    if clips and not any(clip.sound or clip.video for clip in clips):  # a redacted stretch
-        heard = next((getattr(c, hears, None) for c in recording.clips if c.sound), None)
-        channels = probe(Path(heard)).channels if heard else 0
-        sound = itertools.repeat(np.zeros((channels, ROW_SAMPLES), np.float32))
-        pictures = itertools.repeat(None) if sees else iter(())
+    redacted = not any(clip.sound or clip.video for clip in clips)
+    sound = (
+        _silence(recording, hears)
+        if redacted or hears == "nothing"
+        else _sound_rows(recording, clips, hears)
+    )
+    pictures = itertools.repeat(None) if redacted else _pictures(recording, clips)
     words: dict[int, list[HeardWord]] = {}
     for word in recording.words:
         if word.row in stretch:
@@ -47,9 +45,16 @@ def play(
         yield MediaRows(
             first_row,
             np.concatenate(list(itertools.islice(sound, rows)), axis=1),
-            list(itertools.islice(pictures, rows * PICTURES_PER_ROW)),
+            list(itertools.islice(pictures, rows * PICTURES_PER_ROW if sees else 0)),
             words.get(first_row // block_rows, []),
         )
+
+
+def _silence(recording: Recording, hears: Hearing) -> Iterator[np.ndarray]:
+    """With as many channels as the recording has elsewhere."""
+    heard = next((getattr(clip, hears, None) for clip in recording.clips if clip.sound), None)
+    channels = probe(Path(heard)).channels if heard else 0
+    return itertools.repeat(np.zeros((channels, ROW_SAMPLES), np.float32))
 
 
 def _sound_rows(recording: Recording, clips: list[Clip], hears: str) -> Iterator[np.ndarray]:

@@ -10,6 +10,8 @@ from floorcast.timeline.rows import OTHERS, WEARER, Labels, Span, Word, covered
 
 Split = Literal["train", "select", "test"]
 SPLITS: tuple[Split, ...] = ("train", "select", "test")
+# `arrays["marks"]` gives the one after each word. They are for targets, never for inputs.
+MARKS = ("", ",", ".", "?")
 
 
 class View(NamedTuple):

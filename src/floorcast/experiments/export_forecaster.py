@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import torch
 
+from floorcast.corpora.recording import Recording
 from floorcast.errors import FloorcastError
 from floorcast.experiments.batches import Example
 from floorcast.experiments.loop import to_tensors
 from floorcast.experiments.onnx_graph import split_state, write_graph
 from floorcast.features._base import BaseExtractor
+from floorcast.formats.media import probe
 from floorcast.models.branches._base import Tensors
 from floorcast.models.inputs import stored_features
 from floorcast.runtime.manifest import FORECASTER
@@ -37,7 +39,7 @@ def export_forecaster(task: "Task", folder: Path) -> dict[str, Any]:
     }
 
     def step(tensors: Tensors) -> Tensors:
-        logits, events, after, _ = model(*split_state(tensors))
+        logits, events, after, *_ = model(*split_state(tensors))
         outputs = {"probs": logits.softmax(-1)} | ({} if events is None else {"events": events})
         return outputs | {f"next.{name}": value for name, value in after.items()}
 
@@ -53,9 +55,18 @@ def export_forecaster(task: "Task", folder: Path) -> dict[str, Any]:
     write_graph(folder / FORECASTER, model, step, examples)
     return {
         "stages": stages,
+        "camera": _camera(recording) if stages else None,
         "history": options.history,
         "optional": sorted(stored_features(options.branch_inputs) & read),
     }
+
+
+def _camera(recording: Recording) -> tuple[int, int] | None:
+    for clip in recording.clips:
+        if clip.banner and clip.video:
+            video = probe(Path(clip.video))
+            return video.width - clip.banner, video.height
+    return None
 
 
 def _stage(name: str, feature: Feature, store: Store, folder: Path) -> dict[str, Any]:

@@ -14,16 +14,25 @@ from pydantic import Field
 
 from floorcast.corpora.recording import Recording
 from floorcast.features._base import BaseExtractor
-from floorcast.features.scenes import LEVELS_PER_BEL, SCENE_ROWS
+from floorcast.features._rendered import LEVELS_PER_BEL
+from floorcast.features.scenes import SCENE_ROWS
 from floorcast.formats.files import file_digest
 from floorcast.frontend.activity import activity_ticks
-from floorcast.models.checkpoints import load_checkpoint
+from floorcast.models.checkpoints import load_checkpoint, load_strictly
 from floorcast.models.devices import choose_device
 from floorcast.models.listener import Listener, ListenerOptions, listen_to_scenes
 from floorcast.settings import Settings, merge
 from floorcast.store.arrays import Arrays
 from floorcast.store.runs import Run
 from floorcast.store.store import Store
+
+
+def load_listener(run: Run) -> Listener:
+    job = run.jobs[0]
+    settings = merge(run.recipe, run.recipe["conditions"][job.condition])
+    listener = Listener(ListenerOptions.parse(settings.get("model", {}), run.path))
+    load_strictly(listener, load_checkpoint(run.checkpoint(job)), run.path)
+    return listener.eval()
 
 
 class HeardOptions(Settings):
@@ -40,10 +49,7 @@ class Extractor(BaseExtractor):
 
     @functools.cached_property
     def listener(self) -> Listener:
-        settings = merge(self.run.recipe, self.run.recipe["conditions"][self.job.condition])
-        listener = Listener(ListenerOptions.parse(settings.get("model", {}), self.run.path))
-        listener.load_state_dict(load_checkpoint(self.run.checkpoint(self.job)))
-        return listener.to(self.device).eval()
+        return load_listener(self.run).to(self.device)
 
     def identity(self, store: Store) -> dict[str, Any]:
         scenes = [feature.key for feature in self.run.features.values()]

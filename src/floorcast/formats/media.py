@@ -38,6 +38,13 @@ class Picture:
         check_picture(pixels.shape[1], pixels.shape[0], "frame")
         return cls(av.VideoFrame.from_ndarray(pixels.copy(), format="rgb24"))
 
+    def as_from(self, camera: tuple[int, int] | None) -> "Picture":
+        """As high as this camera's pictures but wider, it has a banner for the rest."""
+        width, height = self.size
+        if camera is None or height != camera[1] or width <= camera[0] or self._quarter_turns:
+            return self
+        return Picture(self.frame, self.frame.width - camera[0])
+
     @property
     def size(self) -> tuple[int, int]:
         """Width and height, upright and without the banner."""

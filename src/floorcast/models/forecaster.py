@@ -9,12 +9,15 @@ from torch import nn
 
 from floorcast.errors import FloorcastError
 from floorcast.models.branches._base import BaseBranch, BranchOptions, Shapes, Tensors
+from floorcast.models.grammar import UNKNOWN, Grammar
 from floorcast.models.miniroad import BaseOptions, MiniRoad
 from floorcast.models.mirror import for_own_mode, lone_party_first
+from floorcast.models.recurrent import Recurrent
 from floorcast.settings import Settings, import_kind
 from floorcast.timeline.rows import CLASSES, HORIZONS
 
 DENSE = HORIZONS * len(CLASSES)
+DROPPED_ROWS = 16
 
 
 class HeadOptions(Settings):
@@ -22,7 +25,9 @@ class HeadOptions(Settings):
     recurrent_layers: int = 0
     dropout: float = 0.1
     events: bool = False  # also give `enter` and `yield`
+    enter_by_rule: bool = False  # take `enter` from the horizons, which overfits less
     mirrored: bool = False  # see `floorcast.models.mirror`
+    grammar: float = 0.0  # the weight of `floorcast.models.grammar` in the loss
 
 
 class ForecasterOptions(Settings):
@@ -63,6 +68,7 @@ class Outputs(NamedTuple):
     events: torch.Tensor | None  # [B, T, 2] logits of enter and yield
     state: Tensors
     mirror: "Outputs | None" = None  # for the same view with its sides exchanged
+    hidden: torch.Tensor | None = None  # what the head made the outputs from
 
 
 class Head(nn.Module):
@@ -71,23 +77,47 @@ class Head(nn.Module):
         width = options.width
         self.fuse = nn.Sequential(nn.Linear(size, width), nn.LayerNorm(width), nn.GELU())
         self.recurrent = nn.ModuleList(
-            nn.GRU(width, width, batch_first=True) for _ in range(options.recurrent_layers)
+            Recurrent(width, width) for _ in range(options.recurrent_layers)
         )
         self.dropout = nn.Dropout(options.dropout)
         self.mix = nn.Sequential(nn.Linear(width, width), nn.GELU())
         self.out = nn.Linear(width, (DENSE + 2 * options.events) * (1 + options.mirrored))
+        self.calibration = None
+        if options.events and options.enter_by_rule:
+            self.calibration = nn.Parameter(torch.zeros(1 + options.mirrored, 2))
         if residual:  # so that a fused model starts as exactly its base
             nn.init.zeros_(self.out.weight)
             nn.init.zeros_(self.out.bias)
 
     def forward(
         self, evidence: torch.Tensor, state: Tensors, context: int
-    ) -> tuple[torch.Tensor, Tensors]:
+    ) -> tuple[torch.Tensor, torch.Tensor, Tensors]:
+        """The outputs, what they were made from, and the next state."""
         hidden, after = self.fuse(evidence), {}
-        for index, gru in enumerate(self.recurrent):
-            states, last = gru(self.dropout(hidden), state[f"head{index}"][None].contiguous())
-            hidden, after[f"head{index}"] = hidden + states, last[0]
-        return self.out(self.mix(self.dropout(hidden[:, context:]))), after
+        for index, layer in enumerate(self.recurrent):
+            states, after[f"head{index}"] = layer(self._drop(hidden), state[f"head{index}"])
+            hidden = hidden + states
+        values = self.out(self.mix(self._drop(hidden[:, context:])))
+        if self.calibration is not None:
+            values = _with_ruled_enter(values.float(), self.calibration)
+        return values, hidden, after
+
+    def _drop(self, hidden: torch.Tensor) -> torch.Tensor:
+        """A recurrent layer would fill a unit in from the rows beside, so it goes for a while."""
+        if not self.recurrent or not self.training:
+            return self.dropout(hidden)
+        kept = self.dropout(torch.ones_like(hidden[:, ::DROPPED_ROWS]))
+        return hidden * kept.repeat_interleave(DROPPED_ROWS, dim=1)[:, : hidden.shape[1]]
+
+
+def _with_ruled_enter(values: torch.Tensor, calibration: torch.Tensor) -> torch.Tensor:
+    """Each mode's `enter` becomes `metrics.horizon_rule`'s, with a learned slope and offset."""
+    values = values.unflatten(-1, (len(calibration), DENSE + 2))
+    by_class = [values[..., index : DENSE : len(CLASSES)] for index in range(len(CLASSES))]
+    silent, wearer, _ = torch.stack(by_class).log_softmax(0).unbind()
+    first = (silent.cumsum(-1) - silent + wearer).exp().sum(-1).clamp(1e-5, 1 - 1e-5)
+    enter = (first / (1 - first)).log() * (1 + calibration[:, 0]) + 3 * calibration[:, 1]
+    return torch.cat([values[..., :DENSE], enter[..., None], values[..., -1:]], -1).flatten(-2)
 
 
 class Forecaster(nn.Module):
@@ -97,6 +127,10 @@ class Forecaster(nn.Module):
             raise FloorcastError("a model needs a base or a branch")
         if options.head.mirrored and (options.base or "mode.group" not in options.inputs):
             raise FloorcastError("a mirrored head needs the timing branch, and takes no base")
+        if options.head.grammar and "words" not in options.branches:
+            raise FloorcastError("`grammar` needs the words branch")
+        if options.head.enter_by_rule and options.base:
+            raise FloorcastError("`enter_by_rule` takes no base")
         self.options = options
         self.base = MiniRoad(options.base, shapes) if options.base else None
         if options.base:
@@ -119,11 +153,12 @@ class Forecaster(nn.Module):
         )
         size = sum(branch.width for branch in self.branches.values())  # type: ignore[misc]
         self.head = Head(options.head, size, self.base is not None) if size else None
+        self.grammar = Grammar(options.head.width) if options.head.grammar else None
 
     @property
     def state_widths(self) -> dict[str, int]:
         layers = len(self.head.recurrent) if self.head else 0
-        widths = {f"head{index}": self.options.head.width for index in range(layers)}
+        widths = {f"head{index}": 2 * self.options.head.width for index in range(layers)}
         return widths | ({"base": self.options.base.hidden} if self.options.base else {})
 
     def forward(
@@ -146,7 +181,7 @@ class Forecaster(nn.Module):
         mirrored = self.options.head.mirrored
         seen = lone_party_first(inputs) if mirrored else inputs
         evidence = torch.cat([branch(seen) for branch in self.branches.values()], dim=-1)
-        values, head_state = self.head(evidence, after, context)
+        values, hidden, head_state = self.head(evidence, after, context)
         mirror = None
         if mirrored:
             values, other = for_own_mode(values, inputs["mode.group"][:, context:])
@@ -154,7 +189,16 @@ class Forecaster(nn.Module):
         logits, events = self._split(values)
         if self.base is not None:
             logits = inputs["base.logits"] + logits * like[:, context:, None, None]
-        return Outputs(logits, events, after | head_state, mirror)
+        return Outputs(logits, events, after | head_state, mirror, hidden[:, context:])
+
+    def grammar_loss(
+        self, hidden: torch.Tensor, following: torch.Tensor, marks: torch.Tensor
+    ) -> torch.Tensor:
+        """The targets are those of `grammar_targets`."""
+        assert self.grammar is not None
+        places = self.get_buffer("branches.words.index")[(following - 1).clamp(min=0)].long()
+        places = places.masked_fill(following == 0, UNKNOWN)
+        return self.options.head.grammar * self.grammar(hidden, places, marks - 1)
 
     def _split(self, values: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor | None]:
         logits = values[..., :DENSE].unflatten(-1, (HORIZONS, len(CLASSES)))

@@ -4,6 +4,7 @@ Three groups come from the view itself, and `base.*` from the model's base:
 
     activity.ticks    [T, 10, 2]   the wearer and others speak, at each 20-ms tick
     activity.memory   [T, 4, 3]    their moving averages
+    activity.habits   [T, 4, 6]    moving averages of starts, overlap and silence
     words.ids         [T, 2, 2]    the words that each row learns of
     mode.group        [T, 1]       1 in a group, 0 in a pair
     base.layer1, base.hidden, base.logits
@@ -15,6 +16,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from floorcast.corpora.recording import Recording, View
+from floorcast.corpora.retiming import Retiming
 from floorcast.errors import FloorcastError
 from floorcast.frontend.activity import activity_ticks
 from floorcast.frontend.memory import STATE_SHAPE, remember
@@ -30,8 +32,8 @@ def stored_features(names: Iterable[str]) -> set[str]:
 
 
 def activity_inputs(ticks: np.ndarray) -> Arrays:
-    memory, _ = remember(ticks[None], np.zeros((1, *STATE_SHAPE)))
-    return {"activity.ticks": ticks, "activity.memory": memory[0]}
+    averages, _ = remember(ticks[None], np.zeros((1, *STATE_SHAPE)))
+    return {"activity.ticks": ticks} | {name: array[0] for name, array in averages.items()}
 
 
 @dataclass
@@ -42,6 +44,7 @@ class Source:
     view: View
     seed: int  # for conditions that draw something, such as a shuffle
     training: bool
+    retiming: Retiming | None = None  # that `recording` has had, and stored features have not
     _arrays: Arrays = field(default_factory=dict)
 
     def feature(self, name: str) -> Arrays:
@@ -51,7 +54,8 @@ class Source:
         """[T]: where all of these features have a value."""
         valid = np.ones(self.recording.rows, bool)
         for name in features:
-            valid &= self.feature(name).get("valid", True)
+            if (own := self.feature(name).get("valid")) is not None:
+                valid &= self.retiming.rows(own) if self.retiming else own
         return valid
 
     def __getitem__(self, name: str) -> np.ndarray:

@@ -1,17 +1,17 @@
-"""The listener: from two channels of log-mel, who speaks at each tick and how complete they sound.
+"""The listener: from two channels of log-mel, who speaks at each tick.
 
 One network hears each channel with the other as its partner. It aligns the partner in time and
 compares the two, which is how it tells a speaker from cross-talk and echo.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import nn
 
 from floorcast.frontend.logmel import BANDS
+from floorcast.models.averages import moving_average
 from floorcast.models.branches._base import Tensors
+from floorcast.models.recurrent import Recurrent
 from floorcast.settings import Settings
 from floorcast.timeline.rows import TICKS
 
@@ -25,13 +25,6 @@ LASTING_SHARPNESS, INSTANT_SHARPNESS = 60, 10  # how strongly each likeness pick
 class ListenerOptions(Settings):
     channels: tuple[int, int, int] = (16, 32, 32)
     width: int = 128
-    ending_width: int = 96
-
-
-class Heard(NamedTuple):
-    speech: torch.Tensor  # [B, 2, rows, 10] logits
-    ending: torch.Tensor  # [B, 2, rows, 2] logits of a phrase's `final` and `taught`
-    state: Tensors
 
 
 class PartnerAlignment(nn.Module):
@@ -66,9 +59,7 @@ class PartnerAlignment(nn.Module):
         frames = rows[:, None] * TICKS + torch.arange(window, device=own.device)
         likeness = mine @ self._signature(partner)[:, frames].transpose(2, 3)
         likeness = likeness.flatten(2)[:, :, self.by_lag].reshape(count, -1, LAGS).float()
-        age = torch.ones_like(likeness[:1, :, :1]).cumsum(1)
-        growth = (age / LAG_MEMORY_TICKS).exp()
-        lasting = (memory[:, None] + (likeness * growth).cumsum(1) / LAG_MEMORY_TICKS) / growth
+        lasting = moving_average(likeness, memory, LAG_MEMORY_TICKS)
         weights = (LASTING_SHARPNESS * lasting + INSTANT_SHARPNESS * likeness).softmax(-1)
         by_row = nn.functional.pad(weights.reshape(count, -1, TICKS * LAGS), (0, 1))
         aligned = by_row[:, :, self.by_frame].reshape(count, -1, TICKS, window)
@@ -91,7 +82,7 @@ class Listener(nn.Module):
     def __init__(self, options: ListenerOptions) -> None:
         super().__init__()
         first, second, third = options.channels
-        width, ending_width = options.width, options.ending_width
+        width = options.width
         self.align = PartnerAlignment()
         self.spectrum = nn.Sequential(
             *_across_bands(6, first, 5),
@@ -101,23 +92,16 @@ class Listener(nn.Module):
         self.embed = nn.Sequential(
             nn.Linear(third * BANDS // 8 + 7, width), nn.LayerNorm(width), nn.ReLU()
         )
-        self.recurrent = nn.GRU(width, width, batch_first=True)
+        self.recurrent = Recurrent(width, width)
         self.speech = nn.Linear(2 * width, 1)
-        self.ending_embed = nn.Sequential(nn.Linear(2 * width, 24), nn.ReLU(), nn.Dropout(0.1))
-        self.ending_recurrent = nn.GRU(24 * TICKS, ending_width, batch_first=True)
-        self.ending = nn.Sequential(nn.Dropout(0.1), nn.Linear(ending_width, 2))
-        self.state_shapes = {
-            "past": (2, PAST, BANDS),
-            "lags": (2, LAGS),
-            "speech": (2, width),
-            "ending": (2, ending_width),
-        }
+        self.state_shapes = {"past": (2, PAST, BANDS), "lags": (2, LAGS), "speech": (2, 2 * width)}
 
     def forward(
         self, mel: torch.Tensor, state: Tensors | None = None, alone: torch.Tensor | None = None
-    ) -> Heard:
+    ) -> tuple[torch.Tensor, Tensors]:
         """`mel` is [B, 2, rows, 10, 64], in bels above silence; at most a minute at a time.
 
+        Gives [B, 2, rows, 10] logits of speech, and the next state.
         In training, `alone` is [B]: hear each channel as if the other were silent.
         """
         batch = mel.shape[0]
@@ -143,17 +127,11 @@ class Listener(nn.Module):
         )  # channels last: fast
         spectrum = spectrum.permute(0, 2, 3, 1).flatten(2)
         embedded = self.embed(torch.cat([spectrum, cues, torch.cat(levels, -1) / 2 - 1], dim=-1))
-        remembered, speech_state = self.recurrent(embedded, state["speech"].flatten(0, 1)[None])
-        both = torch.cat([embedded, remembered], dim=-1)
-        by_row = self.ending_embed(both).reshape(2 * batch, -1, 24 * TICKS)
-        ending, ending_state = self.ending_recurrent(by_row, state["ending"].flatten(0, 1)[None])
-        after = {"lags": lags, "speech": speech_state, "ending": ending_state}
+        remembered, speech_state = self.recurrent(embedded, state["speech"].flatten(0, 1))
+        speech = self.speech(torch.cat([embedded, remembered], dim=-1))
+        after = {"lags": lags, "speech": speech_state}
         after = {k: v.reshape(batch, *self.state_shapes[k]) for k, v in after.items()}
-        return Heard(
-            self.speech(both).reshape(batch, 2, -1, TICKS),
-            self.ending(ending).reshape(batch, 2, -1, 2),
-            {"past": frames[:, :, -PAST:]} | after,
-        )
+        return speech.reshape(batch, 2, -1, TICKS), {"past": frames[:, :, -PAST:]} | after
 
 
 def _across_bands(inputs: int, outputs: int, kernel: int) -> list[nn.Module]:
@@ -167,5 +145,5 @@ def listen_to_scenes(listener: Listener, mel: np.ndarray, scene_rows: int) -> np
     padded = np.pad(mel.astype(np.float32), [(0, -len(mel) % scene_rows), (0, 0), (0, 0), (0, 0)])
     scenes = torch.as_tensor(padded).unflatten(0, (-1, scene_rows)).transpose(1, 2)
     device = next(listener.parameters()).device
-    speech = torch.cat([listener(part.to(device)).speech for part in scenes.split(16)])
+    speech = torch.cat([listener(part.to(device))[0] for part in scenes.split(16)])
     return speech.sigmoid().permute(0, 2, 3, 1).flatten(0, 1)[: len(mel)].cpu().numpy()

@@ -6,6 +6,7 @@ both, which halves the cost and leaves the whole network to one problem.
 
 import torch
 
+from floorcast.frontend.memory import HABITS_EXCHANGED
 from floorcast.models.branches._base import Tensors
 
 SIDE_AXES = {"activity.ticks": 3, "activity.memory": 3, "words.ids": 2}
@@ -22,6 +23,8 @@ def lone_party_first(inputs: Tensors) -> Tensors:
         if name in inputs:
             first, second, *rest = inputs[name].unbind(axis)
             mirrored[name] = _choose(group, inputs[name], torch.stack([second, first, *rest], axis))
+    habits = inputs["activity.habits"]
+    mirrored["activity.habits"] = _choose(group, habits, habits[..., HABITS_EXCHANGED])
     return inputs | mirrored
 
 

@@ -10,7 +10,7 @@ from typing import IO
 import av
 import numpy as np
 
-from floorcast.formats.media import MediaInfo, probe, read_pictures, read_sound
+from floorcast.formats.media import MediaInfo, Picture, probe, read_pictures, read_sound
 from floorcast.frontend.media_rows import PICTURE_MS, slotted_pictures
 
 MAX_HOURS = 4  # browsers refuse much longer strings
@@ -27,11 +27,13 @@ def base64_chunks(file: IO[bytes]) -> Iterator[str]:
         yield base64.b64encode(chunk).decode()
 
 
-def encode_media(file: IO[bytes], media: Path, duration_s: float) -> str:
+def encode_media(
+    file: IO[bytes], media: Path, duration_s: float, camera: tuple[int, int] | None = None
+) -> str:
     """Write `media` to `file` with its channels mixed, and return the media type."""
     info = probe(media)
     if info.width:
-        _encode_video(file, media, info, duration_s)
+        _encode_video(file, media, info, duration_s, camera)
         return "video/mp4"
     encode_sound(file, read_sound(media), info.rate)
     return "audio/mpeg"
@@ -46,10 +48,14 @@ def encode_sound(file: IO[bytes], blocks: Iterable[np.ndarray], rate: int) -> No
         container.mux(stream.encode(None))
 
 
-def _encode_video(file: IO[bytes], media: Path, info: MediaInfo, duration_s: float) -> None:
+def _encode_video(
+    file: IO[bytes], media: Path, info: MediaInfo, duration_s: float, camera: tuple[int, int] | None
+) -> None:
     bit_rate = min(MAX_VIDEO_BIT_RATE, round(VIDEO_BITS / max(duration_s, 1)))
     side, stride = (640, 1) if bit_rate == MAX_VIDEO_BIT_RATE else (384, 4)
-    slots = enumerate(slotted_pictures(media))
+    _, first = next(read_pictures(media), (0, None))
+    first = first and first.as_from(camera)
+    slots = enumerate(slotted_pictures(media, first.banner if first else 0))
     silence = itertools.repeat(np.zeros((1, SOUND_RATE), np.float32), math.ceil(duration_s))
     blocks = read_sound(media) if info.rate else silence
     frame_rate = 1000 // PICTURE_MS // stride
@@ -59,7 +65,7 @@ def _encode_video(file: IO[bytes], media: Path, info: MediaInfo, duration_s: flo
         video = container.add_stream("libx264", rate=frame_rate, options=options)
         assert isinstance(video, av.VideoStream)
         video.bit_rate, video.pix_fmt = bit_rate, "yuv420p"
-        video.width, video.height = size = _fitted_size(media, side)
+        video.width, video.height = size = _fitted_size(first, side)
         end_ms = 0.0
         for block in _mono_frames(blocks, info.rate or SOUND_RATE):
             end_ms += block.samples * 1000 / block.sample_rate
@@ -76,9 +82,8 @@ def _encode_video(file: IO[bytes], media: Path, info: MediaInfo, duration_s: flo
         container.mux(video.encode(None))
 
 
-def _fitted_size(media: Path, side: int) -> tuple[int, int]:
+def _fitted_size(first: Picture | None, side: int) -> tuple[int, int]:
     """Upright, no larger than `side`, and even, as the encoder needs."""
-    _, first = next(read_pictures(media), (0, None))
     width, height = first.size if first else (side, side)
     scale = min(1, side / max(width, height))
     return max(2, round(width * scale / 2) * 2), max(2, round(height * scale / 2) * 2)

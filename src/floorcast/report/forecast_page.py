@@ -21,6 +21,7 @@ def write_forecast_page(
     *,
     title: str,
     media: Path | None = None,
+    camera: tuple[int, int] | None = None,
     words: Sequence[Word] = (),
     wearer: Collection[str] = (),
     note: str = "",
@@ -43,7 +44,9 @@ def write_forecast_page(
         ],
     }
     with tempfile.TemporaryFile() as file:
-        media_type = encode_media(file, media, duration_s) if media and len(forecast) else ""
+        media_type = (
+            encode_media(file, media, duration_s, camera) if media and len(forecast) else ""
+        )
         write_page(
             path,
             "forecast.html",

@@ -27,6 +27,7 @@ class Conversation:
     rows: int | None  # None: as many as the sound has
     media: MediaInfo | None = None
     spans: list[Span] | None = None
+    camera: tuple[int, int] | None = None  # see `Picture.as_from`
 
 
 def open_conversation(

@@ -88,9 +88,8 @@ class Engine:
             ticks, ending = self._listen(self.listener, states, batch)
             inputs["activity.ticks"], now = ticks, ticks[:, :, -1].copy()
             extras["ticks"] = ticks
-            inputs["activity.memory"], memory = remember(
-                ticks, np.array([s.memory for s in states])
-            )
+            averages, memory = remember(ticks, np.array([state.memory for state in states]))
+            inputs |= averages
             for state, after in zip(states, memory, strict=True):
                 state.memory[:] = after
             if ending is not None:
@@ -147,7 +146,7 @@ class Engine:
         extras: Arrays = {}
         for name, stage in self.stages.items():
             steps = [
-                stage.step(_media(state, rows), state.stages[name])
+                stage.step(self._media(state, rows), state.stages[name])
                 for state, rows in zip(states, batch, strict=True)
             ]
             arrays = {key: np.array([step[key] for step in steps]) for key in steps[0]}
@@ -160,19 +159,19 @@ class Engine:
             inputs[name] = np.array([_with_history(s, name, array, rows) for s, array in members])
         return inputs, extras
 
+    def _media(self, state: State, rows: Rows) -> MediaRows:
+        nothing = np.empty((0, rows.count * ROW_SAMPLES), np.float32)
+        pictures = [picture and picture.as_from(self.manifest.camera) for picture in rows.pictures]
+        return MediaRows(
+            state.row, nothing if rows.sound is None else rows.sound, pictures, rows.words
+        )
+
 
 def _others_power(rows: Rows) -> np.ndarray:
     """[count, 10]: the mean square of each tick."""
     assert rows.sound is not None
     ticks = rows.sound[1].reshape(rows.count, TICKS, -1)
     return np.vecdot(ticks, ticks) / ticks.shape[-1]
-
-
-def _media(state: State, rows: Rows) -> MediaRows:
-    sound = (
-        np.empty((0, rows.count * ROW_SAMPLES), np.float32) if rows.sound is None else rows.sound
-    )
-    return MediaRows(state.row, sound, rows.pictures, rows.words)
 
 
 def _with_history(state: State, name: str, array: np.ndarray, rows: int) -> np.ndarray:

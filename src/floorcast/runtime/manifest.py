@@ -31,6 +31,7 @@ class Manifest(Settings):
     stages: dict[str, Stage] = {}  # by feature name
     history: dict[str, int] = {}  # inputs that are given as their last n rows
     optional: list[str] = []  # features whose invalid rows leave the base's forecast
+    camera: tuple[int, int] | None = None  # its size, if training videos had a banner beside it
     ending: EndingWeights = EndingWeights()
     thresholds: dict[str, Any] = {}  # fitted on the calibration split
     source: dict[str, Any] = {}

@@ -1,5 +1,6 @@
 """A loaded model."""
 
+import dataclasses
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -42,9 +43,10 @@ class Model:
     ) -> Conversation:
         """Check `predict`'s arguments, and settle the wearer and the mode."""
         ctm = None if words is None else Path(words)
-        return open_conversation(
+        opened = open_conversation(
             Path(source), wearer, ctm, mode, duration, recording, self.first_person
         )
+        return dataclasses.replace(opened, camera=self._engine.manifest.camera)
 
     def predict(
         self,

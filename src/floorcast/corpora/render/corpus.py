@@ -108,7 +108,7 @@ class Session:
             ]
             dry = np.stack([guest.sound(frames) for guest in guests])
             sound = room.hear(
-                speak(voice, spans, length, self.rng)[0],
+                speak(voice, spans, length, self.rng),
                 dry,
                 self.camera.angles[:, frames],
                 babble(self.cast.babblers, room.lead_in + length, self.rng),

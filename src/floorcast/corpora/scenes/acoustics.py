@@ -69,3 +69,19 @@ def change_speed(sound: np.ndarray, percent: int, length: int) -> np.ndarray:
     distance = np.arange(percent + 1)[:, None] - np.arange(100) * percent / 100
     weights = np.maximum(0, 1 - np.abs(distance)).astype(np.float32)
     return (sliding_window_view(padded, percent + 1)[::percent].copy() @ weights).ravel()[:length]
+
+
+def stretch(sound: np.ndarray, factor: float) -> np.ndarray:
+    """`sound` made longer at the same pitch, by overlapping pieces where they fit best (WSOLA)."""
+    size, hop, reach = 512, 256, 130
+    taper = np.hanning(size + 1)[:-1].astype(np.float32)
+    length, padded = int(len(sound) * factor), np.pad(sound, (0, 2 * size + 2 * reach))
+    result = np.zeros(length + size, np.float32)
+    result[:hop], source = padded[:hop] * (1 - taper[:hop]), 0
+    for target in range(0, length, hop):
+        if target:
+            first = max(0, int(target / factor) - reach)
+            follows = padded[source + hop :][:size]
+            source = first + int(np.correlate(padded[first:][: 2 * reach + size], follows).argmax())
+        result[target : target + size] += padded[source : source + size] * taper
+    return result[:length]

@@ -16,10 +16,12 @@ from floorcast.corpora.scenes.acoustics import (
     tone_response,
 )
 from floorcast.corpora.scenes.speech import speak
-from floorcast.corpora.scenes.voices import MS, Phrase, Voice, load_mono, read_voices, rms
+from floorcast.corpora.scenes.voices import MS, Voice, load_mono, read_voices, rms
 from floorcast.timeline.rows import Span
 
-SETUPS = {"apart": 0.4, "headsets": 0.3, "echo": 0.3}
+SETUPS = {"apart": 0.3, "headsets": 0.28, "echo": 0.22, "line": 0.2}
+CLEAN = {"echo": (0.6, 0.1), "line": (0.4, 0.4)}  # by side, how often there is no noise
+CLUTTERED = 0.6  # share of scenes with more of what is most easily taken for speech
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,6 @@ class Bank:
 @dataclass(frozen=True)
 class Scene:
     sound: np.ndarray  # [2, samples]
-    endings: list[tuple[Span, Phrase]]
     apart: bool  # neither channel holds anything of the other
 
 
@@ -57,14 +58,11 @@ def render_scene(
     wearer: Collection[str],
     length: int,
     rng: np.random.Generator,
-    cluttered: bool = False,
 ) -> Scene:
-    """`spans` count from the scene's start, and may reach past either end.
-
-    A cluttered scene has more of what is most easily taken for speech.
-    """
+    """`spans` count from the scene's start, and may reach past either end."""
     setup = rng.choice(list(SETUPS), p=list(SETUPS.values()))
-    dry, endings = _dry_speech(bank, spans, wearer, length, rng)
+    cluttered = rng.random() < CLUTTERED
+    dry = _dry_speech(bank, spans, wearer, length, rng)
     rt60_s = rng.uniform(0.15, 0.9)
     far = [setup != "headsets" and rng.random() < 0.4 for _ in range(2)]
     sound = np.stack(
@@ -97,17 +95,18 @@ def render_scene(
         echo_db = min(rng.uniform(-32, -6) + levels_db[0] - levels_db[1], 3)
         sound[1] += delay(echo, int(rng.uniform(0, 350) * MS)) * gain(echo_db)
     for side in range(2):
-        clean = rng.random() < (0.6 if setup == "echo" and side == 0 else 0.08)
+        clean = rng.random() < CLEAN.get(setup, (0.1, 0.1))[side]
         if not clean:
-            sound[side] += _noise(bank, length, rng)
+            sound[side] += background(bank, length, rng)
         if cluttered and not clean:
             sound[side] += _clutter(bank, length, rng, levels_db[side], alone=not dry[side].any())
-        sound[side] = _transmit(sound[side], float(np.clip(levels_db[side], -62, -8)), rng)
-    on_the_line = cluttered and setup != "headsets" and rng.random() < 0.45
-    if on_the_line:  # a telephone line's echo has been through no room
-        echo_db = min(rng.uniform(-26, -7), levels_db[1] - levels_db[0] + 3)
-        sound[1] += delay(sound[0], int(max(0, rng.uniform(-30, 350)) * MS)) * gain(echo_db)
-    return Scene(sound, endings, setup == "apart" and not on_the_line)
+        sound[side] = transmit(sound[side], float(np.clip(levels_db[side], -62, -8)), rng)
+    if setup == "line":  # a line's echo has been through no room
+        echo = delay(sound[0], int(max(0, rng.uniform(-30, 350)) * MS))
+        if rng.random() < 0.5:
+            echo = convolve(echo, tone_response(rng, 2, (rng.uniform(50, 400), 3600)))
+        sound[1] += echo * gain(min(rng.uniform(-26, -6), levels_db[1] - levels_db[0] + 3))
+    return Scene(sound, setup == "apart")
 
 
 def _dry_speech(
@@ -116,24 +115,22 @@ def _dry_speech(
     wearer: Collection[str],
     length: int,
     rng: np.random.Generator,
-) -> tuple[np.ndarray, list[tuple[Span, Phrase]]]:
+) -> np.ndarray:
     dry = np.zeros((2, length), np.float32)
-    endings: list[tuple[Span, Phrase]] = []
     for speaker in sorted({span.speaker for span in spans}):
         own = [span for span in spans if span.speaker == speaker]
         speed = int(rng.integers(80, 121)) if rng.random() < 0.7 else 100
         bounds = [(s.start_ms * MS * speed // 100, s.end_ms * MS * speed // 100) for s in own]
         voice, size = bank.pick_voice(rng), length * speed // 100 + 2
-        speech, phrases = speak(voice, bounds, size, rng, 0.12, room_tone=rng.random() < 0.7)
+        speech = speak(voice, bounds, size, rng, 0.12, room_tone=rng.random() < 0.7)
         swell_db = rng.normal(0, 3) + rng.normal(0, 3.5, 2 + length // (1500 * MS))
         swell = np.interp(np.arange(0, length, MS), np.linspace(0, length, len(swell_db)), swell_db)
         loudness = np.repeat((10 ** (swell / 20)).astype(np.float32), MS)[:length]
         dry[int(speaker not in wearer)] += change_speed(speech, speed, length) * loudness
-        endings += zip(own, phrases, strict=True)
-    return dry, endings
+    return dry
 
 
-def _noise(bank: Bank, length: int, rng: np.random.Generator) -> np.ndarray:
+def background(bank: Bank, length: int, rng: np.random.Generator) -> np.ndarray:
     """Against speech at 0 dB."""
     sound = noise.hiss(length, rng) * gain(-rng.triangular(0, 28, 60))
     if rng.random() < 0.45:
@@ -165,7 +162,7 @@ def _clutter(
     return sound
 
 
-def _transmit(sound: np.ndarray, level_db: float, rng: np.random.Generator) -> np.ndarray:
+def transmit(sound: np.ndarray, level_db: float, rng: np.random.Generator) -> np.ndarray:
     """Through a microphone or a telephone line, into 16-bit samples."""
     line = rng.choice(["wide", "narrow", "telephone"], p=[0.55, 0.2, 0.25])
     low = rng.uniform(200, 400) if line == "telephone" else rng.uniform(10, 150)

@@ -19,19 +19,18 @@ def speak(
     rng: np.random.Generator,
     broken_off: float = 0.0,
     room_tone: bool = False,
-) -> tuple[np.ndarray, list[Phrase]]:
+) -> np.ndarray:
     """`length` samples, with speech of root mean square 1 in each (start, end) span of samples.
 
-    Also gives the phrase that ends each span. A share `broken_off` of them stop in mid-phrase.
+    A share `broken_off` of the spans stop in mid-phrase.
     `room_tone` fills the rest with the voice's own pauses, so that its hiss tells nothing.
     """
     sound = np.zeros(length, np.float32)
     position = 0 if room_tone and voice.pauses else length
     while position < length:
         start, end = voice.pauses[rng.integers(len(voice.pauses))]
-        _paste(sound, position, voice.samples[start:end])
+        paste(sound, position, voice.samples[start:end])
         position += end - start - FADE
-    endings = []
     for start, end in spans:
         index = _choose_ending(voice, end - start, rng)
         ending = voice.phrases[index]
@@ -40,20 +39,19 @@ def speak(
             tail = voice.samples[ending.start : ending.end]
         else:
             tail = voice.samples[ending.start : ending.end + DECAY]
-        endings.append(ending)
         position = end - (ending.end - ending.start)
-        _paste(sound, max(start, position), tail[max(0, start - position) :])
+        paste(sound, max(start, position), tail[max(0, start - position) :])
         while position > start + ONSET:  # earlier phrases, without the pauses between them
             index = (index - 1) % len(voice.phrases)
             earlier = voice.samples[voice.phrases[index].start : voice.phrases[index].end]
             position -= len(earlier) - FADE
-            _paste(sound, max(start, position), earlier[max(0, start - position) :])
+            paste(sound, max(start, position), earlier[max(0, start - position) :])
         opening = voice.phrases[index]
         onset = max(position - start + FADE, min(ONSET, (end - start) // 2))
         lead = min(LEAD, opening.start)
         opening_end = min(opening.start + onset, opening.end)
-        _paste(sound, start - lead, voice.samples[opening.start - lead : opening_end])
-    return sound * np.float32(voice.gain), endings
+        paste(sound, start - lead, voice.samples[opening.start - lead : opening_end])
+    return sound * np.float32(voice.gain)
 
 
 def _choose_ending(voice: Voice, length: int, rng: np.random.Generator) -> int:
@@ -69,7 +67,7 @@ def _break_off(voice: Voice, phrase: Phrase, rng: np.random.Generator) -> Phrase
     return Phrase(phrase.start, first + (int(frames.var(axis=1).argmin()) + 1) * 20 * MS, 0.0)
 
 
-def _paste(sound: np.ndarray, position: int, piece: np.ndarray) -> None:
+def paste(sound: np.ndarray, position: int, piece: np.ndarray) -> None:
     """Replace what is there, cross-fading at both ends."""
     piece = piece[max(0, -position) : max(0, len(sound) - position)]
     if len(piece) >= 2 * FADE:

@@ -21,7 +21,6 @@ class Phrase(NamedTuple):
     start: int  # in samples
     end: int
     final: float = np.nan  # 1 if it ends its utterance, 0 if more follows
-    taught: float = np.nan  # a teacher's probability that it sounds complete
 
 
 @dataclass(frozen=True)
@@ -62,15 +61,15 @@ def load_mono(path: Path) -> np.ndarray:
 def read_voices(folder: Path, keep: Callable[[str], bool] = lambda name: True) -> list[Voice]:
     """One voice for each file of `index.csv` whose stem `keep` accepts.
 
-    Lines with `final` and `taught` columns are phrases. Others are utterances, and are cut here.
+    Lines with a `final` column are phrases. Others are utterances, and are cut here.
     """
     table = read_table(folder / "index.csv", ["file", "start_s", "end_s"])
     bounds = np.rint([table.numbers("start_s") * RATE, table.numbers("end_s") * RATE]).astype(int)
     lines: dict[str, list[Phrase]] = {}
-    for file, start, end, *labels in zip(
-        table.text("file"), *bounds.tolist(), table.text("final"), table.text("taught"), strict=True
+    for file, start, end, final in zip(
+        table.text("file"), *bounds.tolist(), table.text("final"), strict=True
     ):
-        lines.setdefault(file, []).append(Phrase(start, end, *(float(x or "nan") for x in labels)))
+        lines.setdefault(file, []).append(Phrase(start, end, float(final or "nan")))
     voices = []
     for file, phrases in lines.items():
         if keep(Path(file).stem):

@@ -8,12 +8,13 @@ import numpy as np
 import torch
 
 from floorcast.corpora.recording import Recording, View
+from floorcast.corpora.retiming import Retiming, RetimingOptions
 from floorcast.errors import FloorcastError
 from floorcast.experiments.batches import Batching, Example, WindowBatches
 from floorcast.experiments.frozen_base import BASE_FILE, FrozenOutputs, base_weights
 from floorcast.experiments.loop import to_tensors
 from floorcast.experiments.scoring import ScoringOptions, score_run, select_map
-from floorcast.experiments.targets import dense_targets, event_targets
+from floorcast.experiments.targets import dense_targets, event_targets, grammar_targets
 from floorcast.experiments.tasks._base import BaseTask, TaskOptions
 from floorcast.models.checkpoints import load_checkpoint, load_strictly, save_checkpoint
 from floorcast.models.forecaster import Forecaster, ForecasterOptions, Outputs
@@ -34,6 +35,7 @@ class ForecastOptions(TaskOptions):
     timeline: Literal["causal_valid", "full"] = "causal_valid"  # the pairs that are in the loss
     event_weight: float = 0.3
     outside_weight: float = 0.01  # of an event target outside the windows
+    retime: RetimingOptions | None = None  # anew for each view in each epoch
     start_from: str | None = None  # a condition of the run given as `base`, at the same seed
 
     @property
@@ -77,6 +79,11 @@ class Task(BaseTask):
         for name, options in conditions.items():
             if options.frozen_base and not recipe["base"]:
                 raise FloorcastError(f"{name} starts from given weights; name them with --base")
+            stored = options.features - {
+                getattr(branch, "heard", None) for branch in options.model.branch_options.values()
+            }
+            if options.retime is not None and (stored or options.model.base):
+                raise FloorcastError(f"{name}: `retime` works on timing and words alone")
             if options.training.keep == "best" and (
                 "select" in recipe["train_on"] or not store.names("select")
             ):
@@ -131,20 +138,13 @@ class Task(BaseTask):
         else:
             splits = self.run.recipe["train_on"]
             views = [view for split in splits for view in self.run.views(self.store, split)]
-        if mirrored := self.options.model.head.mirrored:  # a group view brings its pair view along
+        if self.options.model.head.mirrored:  # a group view brings its pair view along
             in_groups = {recording.name for recording, view in views if view.mode == "group"}
             views = [
                 (r, view) for r, view in views if view.mode == "group" or r.name not in in_groups
             ]
-        for recording, view in views:
-            source, labels = self.source(recording, view, training=True), recording.labels(view)
-            valid = source.valid(self.run.features)  # so every condition trains on the same rows
-            targets = self._targets(labels, valid)
-            if mirrored:
-                exchanged = self._targets(labels.exchanged(), valid)
-                targets |= {f"mirror.{name}": array for name, array in exchanged.items()}
-            inputs = self.read(source, self.options.frozen_base)
-            self.examples.append(Example(inputs, targets, labels.stretch))
+        self._views = views
+        self.examples = [self._example(*view) for view in views]
         if self.options.start_from:
             earlier = Run(self.run.recipe["base"]).checkpoint(
                 Job(self.options.start_from, self.job.seed)
@@ -154,6 +154,23 @@ class Task(BaseTask):
             for branch in self.model.branches.values():
                 branch.fit([example.inputs for example in self.examples])  # type: ignore[operator]
 
+    def _example(
+        self, recording: Recording, view: View, retiming: Retiming | None = None
+    ) -> Example:
+        recording = retiming.recording(recording) if retiming else recording
+        source = self.source(recording, view, training=True)
+        source.retiming, labels = retiming, recording.labels(view)
+        valid = source.valid(self.run.features)  # so every condition trains on the same rows
+        targets = self._targets(labels, valid)
+        if self.options.model.head.mirrored:
+            exchanged = self._targets(labels.exchanged(), valid)
+            targets |= {f"mirror.{name}": array for name, array in exchanged.items()}
+        if self.options.model.head.grammar:
+            seen_exchanged = self.options.model.head.mirrored and view.mode == "pair"
+            words = grammar_targets(recording, view.wearer)
+            targets |= {k: v[:, ::-1] if seen_exchanged else v for k, v in words.items()}
+        return Example(self.read(source, self.options.frozen_base), targets, labels.stretch)
+
     def _targets(self, labels: Labels, valid: np.ndarray) -> Arrays:
         targets = dense_targets(labels, valid, self.options.timeline)
         if self.options.model.head.events:
@@ -162,15 +179,21 @@ class Task(BaseTask):
 
     def batches(self, epoch: int) -> WindowBatches:
         rng = np.random.default_rng([self.job.seed, epoch])
-        return WindowBatches(self.examples, self.options.batches, self.options.model.history, rng)
+        examples, retime = self.examples, self.options.retime
+        if retime:
+            examples = [self._example(r, v, Retiming.draw(retime, r, rng)) for r, v in self._views]
+        return WindowBatches(examples, self.options.batches, self.options.model.history, rng)
 
     def loss(self, batch: dict[str, torch.Tensor]) -> torch.Tensor:
         state = {"base": batch["base.before"]} if "base.before" in batch else None
         outputs = self.model(batch, state, self.options.batches.context)
         loss = self._loss(outputs, batch, "target.")
-        if outputs.mirror is None:
-            return loss
-        return (loss + self._loss(outputs.mirror, batch, "target.mirror.")) / 2
+        if outputs.mirror is not None:
+            loss = (loss + self._loss(outputs.mirror, batch, "target.mirror.")) / 2
+        if self.model.grammar is not None and outputs.hidden is not None:
+            targets = (batch["target.following"], batch["target.marks"])
+            loss = loss + self.model.grammar_loss(outputs.hidden, *targets)
+        return loss
 
     def _loss(self, outputs: Outputs, batch: dict[str, torch.Tensor], prefix: str) -> torch.Tensor:
         targets = {name.removeprefix(prefix): tensor for name, tensor in batch.items()}
@@ -210,7 +233,7 @@ class Task(BaseTask):
         for start in range(0, recording.rows, PREDICT_ROWS):
             rows = np.arange(start, min(start + PREDICT_ROWS, recording.rows))[None]
             block = example.take(inputs, rows, self.options.model.history)
-            logits, event_logits, state, _ = self.model(to_tensors(block, self.device), state)
+            logits, event_logits, state, *_ = self.model(to_tensors(block, self.device), state)
             probs.append(logits[0].softmax(-1).cpu().numpy())
             if event_logits is not None:
                 events.append(event_logits[0].sigmoid().cpu().numpy())

@@ -9,6 +9,9 @@ from floorcast.models.inputs import Source, activity_inputs
 from floorcast.store.arrays import Arrays
 from floorcast.timeline.rows import TICKS
 
+ACTIVITY = ["activity.ticks", "activity.memory", "activity.habits"]
+HABIT_SCALES = [20, 20, 10, 10, 5, 1]  # rare things get as wide a range as common ones
+
 
 class TimingOptions(BranchOptions):
     width: int = 96
@@ -16,30 +19,33 @@ class TimingOptions(BranchOptions):
 
     @property
     def inputs(self) -> list[str]:
-        own = ["activity.ticks", "activity.memory", "mode.group"]
-        return own + ([f"{self.heard}.ticks"] if self.heard else [])
+        return [*ACTIVITY, "mode.group"] + ([f"{self.heard}.ticks"] if self.heard else [])
 
     def read(self, source: Source) -> Arrays:
         arrays = {"mode.group": source["mode.group"]}
-        if self.heard and source.training:
+        if self.heard and source.training and not (source.retiming and source.retiming.aside):
             view = source.recording.views.index(source.view)
             ticks = source[f"{self.heard}.ticks"][:, view] / np.float32(255)
+            ticks = source.retiming.ticks(ticks) if source.retiming else ticks
             return arrays | activity_inputs(ticks.astype(np.float16))
-        return arrays | {name: source[name] for name in ("activity.ticks", "activity.memory")}
+        return arrays | {name: source[name] for name in ACTIVITY}
 
 
 class Branch(BaseBranch):
     Options = TimingOptions
+    scales: torch.Tensor
 
     def __init__(self, options: TimingOptions, shapes: Shapes) -> None:
         super().__init__(options, shapes)
         self.width = options.width
-        size = 2 * TICKS + 3 * shapes["activity.memory"][0] + 1
+        size = 2 * TICKS + (3 + len(HABIT_SCALES)) * shapes["activity.memory"][0] + 1
         self.project = nn.Sequential(nn.Linear(size, self.width), nn.ReLU())
+        self.register_buffer("scales", torch.tensor(HABIT_SCALES).float(), persistent=False)
 
     def forward(self, inputs: Tensors) -> torch.Tensor:
         memory = inputs["activity.memory"]
         filled = memory[..., 2:]
-        shares = (memory[..., :2] / (filled + 1e-3) + 1e-4).sqrt()  # small shares differ the most
+        shares = torch.cat([memory[..., :2], inputs["activity.habits"] * self.scales], dim=-1)
+        shares = (shares / (filled + 1e-3) + 1e-4).sqrt()  # small shares differ the most
         parts = [inputs["activity.ticks"], shares, filled, inputs["mode.group"]]
         return self.project(2 * torch.cat([part.flatten(2) for part in parts], dim=-1) - 1)

@@ -1,9 +1,8 @@
-"""Decode collected sound into a bank for scenes, with its phrases marked by two teachers.
+"""Decode collected sound into a bank of voices, with its utterances cut into phrases.
 
-    python -m bundle.teach COLLECTED BANK
+    python -m bundle.phrases COLLECTED BANK
 
-Silero VAD says where speech may be, and Smart Turn how complete each phrase sounds. These labels
-are model-made. It takes about 15 minutes of CPU, on every core.
+Silero VAD says where speech may be, so the phrases' bounds are model-made.
 """
 
 import functools
@@ -14,19 +13,15 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks._peers import SILERO_HOP, Silero, SmartTurn
-from floorcast.corpora.scenes.voices import FRAME, MS, find_phrases, load_mono
+from benchmarks._peers import SILERO_HOP, Silero
+from floorcast.corpora.scenes.voices import FRAME, find_phrases, load_mono
 from floorcast.experiments.jobs import Workers
 from floorcast.formats.tables import read_table, write_table
 from floorcast.frontend.resample import RATE
 
 UTTERANCES_PER_JOB = 30
 Utterance = tuple[int, int, str]
-
-
-@functools.cache
-def _teachers() -> tuple[Silero, SmartTurn]:
-    return Silero(), SmartTurn()
+_silero = functools.cache(Silero)
 
 
 def _decode(source: Path, target: Path) -> None:
@@ -35,8 +30,7 @@ def _decode(source: Path, target: Path) -> None:
 
 
 def _mark(path: Path, utterances: list[Utterance]) -> list[tuple[object, ...]]:
-    silero, smart_turn = _teachers()
-    samples, lines = load_mono(path), []
+    silero, samples, lines = _silero(), load_mono(path), []
     for start, end, ending in utterances:
         sound = samples[start:end]
         heard = silero.frames(np.pad(sound, (0, SILERO_HOP)) * 0.5 / np.abs(sound).max()) > 0.5
@@ -44,12 +38,9 @@ def _mark(path: Path, utterances: list[Utterance]) -> list[tuple[object, ...]]:
         near = np.convolve(heard, np.ones(5))[4:] > 0
         possible = near[np.arange(0, len(sound) - FRAME + 1, FRAME) // SILERO_HOP]
         for phrase in find_phrases(samples, start, end, possible):
-            until = phrase.end - start
-            turn = np.pad(sound[: until + 100 * MS], (0, 150 * MS))
             final = {"whole": 1, "broken": 0, "unknown": ""}[ending] if phrase.final else 0
             final = "" if ending == "unknown" else final
-            taught = round(smart_turn.complete(turn), 3)
-            lines.append((path.name, phrase.start / RATE, phrase.end / RATE, final, taught))
+            lines.append((path.name, phrase.start / RATE, phrase.end / RATE, final))
     return lines
 
 
@@ -74,7 +65,7 @@ def main(collected: Path, bank: Path) -> None:
         for first in range(0, len(own), UTTERANCES_PER_JOB)
     ]
     lines = sorted(itertools.chain.from_iterable(workers.map(_mark, calls)))
-    write_table(bank / "voices/index.csv", ["file", "start_s", "end_s", "final", "taught"], lines)
+    write_table(bank / "voices/index.csv", ["file", "start_s", "end_s", "final"], lines)
 
 
 if __name__ == "__main__":
