@@ -15,7 +15,7 @@ from floorcast.frontend.resample import RATE, ROW_SAMPLES
 from floorcast.runtime.model import Model
 from floorcast.runtime.policy import Policy
 
-ECHO_DB, LATEST_ECHO_S = -15, 0.3
+ECHO_DB = -15
 STOP_S = 0.05  # from a yield to the agent's silence
 GIVE_UP_S = 5
 ROOM_S = 240  # an exchange that starts within the call has this long to end
@@ -24,6 +24,7 @@ ROOM_S = 240  # an exchange that starts within the call has this long to end
 class Setup(NamedTuple):
     flag: bool = False
     echo: bool = True
+    echo_late_s: tuple[float, float] = (0, 0.3)
     thinking_s: tuple[float, float] = (0.3, 0.9)
 
 
@@ -57,7 +58,7 @@ class Call:
         speaker = tone_response(rng, 2, (rng.uniform(100, 300), 8000))
         late = np.pad(room_response(rng, rt60_s, rng.uniform(5, 20)), (0, len(speaker)))
         self.echo_path = np.pad(
-            convolve(late, speaker), (int(rng.uniform(0, LATEST_ECHO_S) * RATE), 0)
+            convolve(late, speaker), (int(rng.uniform(*setup.echo_late_s) * RATE), 0)
         )
         length = (seconds + ROOM_S) * RATE
         self.caller = hiss(length, rng) * gain(rng.uniform(-45, -25))

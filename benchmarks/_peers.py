@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from floorcast.corpora.scenes.voices import FRAME
 from floorcast.features._smart_turn import pipecat_session
 from floorcast.frontend.resample import RATE, ROW_SAMPLES
 
@@ -27,3 +28,10 @@ class Silero:
         """The newest score at each cutoff."""
         cutoffs = np.arange(1, len(sound) // ROW_SAMPLES + 1) * ROW_SAMPLES
         return self.frames(sound)[cutoffs // SILERO_HOP - 1]
+
+    def may_be_speech(self, sound: np.ndarray) -> np.ndarray:
+        """For each 10 ms of an utterance, so that breaths and clicks around it do not count."""
+        heard = self.frames(np.pad(sound, (0, SILERO_HOP)) * 0.5 / np.abs(sound).max()) > 0.5
+        # Silero is late at both ends of speech, so it only bounds what loudness then finds.
+        near = np.convolve(heard, np.ones(5))[4:] > 0
+        return near[np.arange(0, len(sound) - FRAME + 1, FRAME) // SILERO_HOP]

@@ -8,6 +8,7 @@ import floorcast
 from benchmarks._closed_loop import Call, Setup, Tally
 from benchmarks._common import Size, data
 from benchmarks._held_out import is_held_out_voice
+from benchmarks._peers import Silero
 from benchmarks._replays import replay_calls
 from floorcast.corpora.scenes.voices import Voice, read_voices
 from floorcast.runtime.policy import Policy
@@ -18,13 +19,15 @@ SETUPS = {
     "sound": Setup(),
     "flag": Setup(flag=True),
     "flag_without_echo": Setup(flag=True, echo=False),
+    "late_echo": Setup(echo_late_s=(0.4, 0.55)),
     "slow_agent": Setup(thinking_s=(1.5, 2.5)),
 }
 
 
 def unseen_voices() -> tuple[list[Voice], list[Voice]]:
     """Those for tuning, and those for reporting."""
-    voices = sorted(read_voices(data("voices"), is_held_out_voice), key=lambda voice: voice.name)
+    voices = read_voices(data("voices"), is_held_out_voice, Silero().may_be_speech)
+    voices.sort(key=lambda voice: voice.name)
     return voices[::2], voices[1::2]
 
 

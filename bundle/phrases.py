@@ -13,8 +13,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks._peers import SILERO_HOP, Silero
-from floorcast.corpora.scenes.voices import FRAME, find_phrases, load_mono
+from benchmarks._peers import Silero
+from floorcast.corpora.scenes.voices import find_phrases, load_mono
 from floorcast.experiments.jobs import Workers
 from floorcast.formats.tables import read_table, write_table
 from floorcast.frontend.resample import RATE
@@ -32,12 +32,7 @@ def _decode(source: Path, target: Path) -> None:
 def _mark(path: Path, utterances: list[Utterance]) -> list[tuple[object, ...]]:
     silero, samples, lines = _silero(), load_mono(path), []
     for start, end, ending in utterances:
-        sound = samples[start:end]
-        heard = silero.frames(np.pad(sound, (0, SILERO_HOP)) * 0.5 / np.abs(sound).max()) > 0.5
-        # Silero is late at both ends of speech, so it only bounds what loudness then finds.
-        near = np.convolve(heard, np.ones(5))[4:] > 0
-        possible = near[np.arange(0, len(sound) - FRAME + 1, FRAME) // SILERO_HOP]
-        for phrase in find_phrases(samples, start, end, possible):
+        for phrase in find_phrases(samples, start, end, silero.may_be_speech):
             final = {"whole": 1, "broken": 0, "unknown": ""}[ending] if phrase.final else 0
             final = "" if ending == "unknown" else final
             lines.append((path.name, phrase.start / RATE, phrase.end / RATE, final))

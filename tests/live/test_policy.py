@@ -85,7 +85,8 @@ def test_it_yields_to_a_takeover_and_then_answers_it(wearer):
 
 
 def test_a_sure_forecast_yields_sooner():
-    assert acts(scripted([(3, 6)], [(0, 3.5)], yield_=0.99))[0] == ("yield", 3.4, "forecast")
+    assert acts(scripted([(3, 6)], [(0, 3.5)], yield_=0.99))[0] == ("yield", 3.6, "forecast")
+    assert acts(scripted([(3, 6)], [(0, 3.7)], yield_=0.01))[0][1] > 3.6
 
 
 def test_it_repeats_a_yield_that_was_ignored():

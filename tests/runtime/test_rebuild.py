@@ -70,7 +70,7 @@ def built(tmp_path_factory):
     behind_listener = ["--store", store, "--base", home / "listener"]
     for command in [
         ["extract", store, "scenes", "--set", f"bank={home / 'bank'}", "--set", "passes=2"],
-        ["extract", store, "monologues", "--set", f"bank={home / 'bank'}"],
+        ["extract", store, "monologues", "--set", f"bank={home / 'bank'}", "--set", "share=0.8"],
         ["run", "listener", "--store", store, "-o", home / "listener", *listener],
         ["run", "ending", *behind_listener, "-o", home / "ending", *ending],
         ["extract", store, "heard", "--set", f"listener={home / 'listener'}"],

@@ -1,8 +1,9 @@
-"""Rendered monologues, as long in all as the recording: what the ending network trains on.
+"""Rendered monologues of 12 s, over a share of a recording's rows: the ending network's data.
 
-mel       [T, 10, 64]  log-mel in bytes, as in `scenes`; a new voice every 12 s
-ending    [T, 2]       in a pause: `final` and `taught` of the speech before it, or UNKNOWN
-age       [T]          how many rows of that pause came before
+    mel       [T, 10, 64]  log-mel in bytes, as in `scenes`
+    ending    [T, 2]       in a pause: `final` and `taught` of the speech before it, or UNKNOWN
+    age       [T]          how many rows of that pause came before
+    valid     [T]          there is a monologue here
 
 `final` says whether that speech ended its utterance. `taught` is Smart Turn's score for the
 rendered sound, and so a model-made label.
@@ -19,9 +20,11 @@ from floorcast.corpora.scenes.monologues import render_monologue
 from floorcast.corpora.scenes.voices import MS
 from floorcast.features._rendered import BankExtractor, BankOptions, mel_bytes
 from floorcast.features._smart_turn import SmartTurn
+from floorcast.frontend.logmel import BANDS
 from floorcast.frontend.resample import ROW_SAMPLES
 from floorcast.store.arrays import Arrays
 from floorcast.store.store import Store
+from floorcast.timeline.rows import TICKS
 
 MONOLOGUE_ROWS = 60
 UNKNOWN = -1
@@ -30,8 +33,7 @@ ASKED = 250 * MS  # into a pause
 
 
 class MonologueOptions(BankOptions):
-    # The share of monologues that Smart Turn labels, which takes most of the time.
-    taught: float = Field(0.25, ge=0, le=1)
+    share: float = Field(0.25, gt=0, le=1)  # an hour of monologues takes a minute
 
 
 class Extractor(BankExtractor):
@@ -45,13 +47,24 @@ class Extractor(BankExtractor):
         rng = self.generator(recording)
         for first in range(0, recording.rows, MONOLOGUE_ROWS):
             rows = min(MONOLOGUE_ROWS, recording.rows - first)
-            sound, pauses = render_monologue(self.bank, rows * ROW_SAMPLES, rng)
-            ending, age = np.full((rows, 2), UNKNOWN, np.float16), np.zeros(rows, np.uint8)
-            is_taught = rng.random() < self.options.taught
-            for start, end, final in pauses:
-                labels = [final, np.nan]
-                if is_taught and start + ASKED < len(sound):
-                    labels[1] = self.teacher.complete(sound[: start + ASKED])
-                held = np.arange((start + NOTICED) // ROW_SAMPLES, min(rows, end // ROW_SAMPLES))
-                ending[held], age[held] = np.nan_to_num(labels, nan=UNKNOWN), range(len(held))
-            yield {"mel": mel_bytes(sound[None])[0], "ending": ending, "age": age}
+            arrays: Arrays = {
+                "mel": np.zeros((rows, TICKS, BANDS), np.uint8),
+                "ending": np.full((rows, 2), UNKNOWN, np.float16),
+                "age": np.zeros(rows, np.uint8),
+                "valid": np.full(
+                    rows, rows == MONOLOGUE_ROWS and rng.random() < self.options.share
+                ),
+            }
+            if arrays["valid"][0]:
+                self._render(arrays, rng)
+            yield arrays
+
+    def _render(self, arrays: Arrays, rng: np.random.Generator) -> None:
+        sound, pauses = render_monologue(self.bank, MONOLOGUE_ROWS * ROW_SAMPLES, rng)
+        arrays["mel"] = mel_bytes(sound[None])[0]
+        for start, end, final in pauses:
+            if start + ASKED < len(sound):
+                held = slice((start + NOTICED) // ROW_SAMPLES, end // ROW_SAMPLES)
+                taught = self.teacher.complete(sound[: start + ASKED])
+                arrays["ending"][held] = np.nan_to_num([final, taught], nan=UNKNOWN)
+                arrays["age"][held] = range(len(arrays["age"][held]))

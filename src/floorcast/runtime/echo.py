@@ -10,6 +10,9 @@ BELOW_OTHERS_DB, ABOVE_ECHO_DB = 10, 6
 # Decibels a second. The echo's estimate settles where the sound is above it a fifth of the time.
 PEAK_FALLS, OTHERS_FALL, ECHO_RISES, ECHO_FALLS = 30, 0.3, 12, 3
 SPEECH_RAISES = 1  # what passes for speech may yet be an echo that has grown
+# The check also silences quiet speech, so it acts only while the listener seems to be fooled: while
+# what it hears under the wearer has been at the echo's level for this share of the time.
+FOOLED, FOOLED_AT_FIRST, FOOLED_MEMORY_S = 0.12, 0.25, 8
 
 
 class EchoGate:
@@ -19,6 +22,7 @@ class EchoGate:
         self._power = 0.0
         self._peak_db = self._others_db = -math.inf
         self._echo_db = self._since_wearer_s = math.inf
+        self._fooled = FOOLED_AT_FIRST
 
     def is_echo(self, power: float, wearer: bool, others: bool) -> bool:
         """Takes each tick's mean square on others' channel, and who was heard to speak."""
@@ -37,4 +41,6 @@ class EchoGate:
         change = rise if above_db > 0 else -ECHO_FALLS
         most_db = self._others_db - BELOW_OTHERS_DB - ABOVE_ECHO_DB
         self._echo_db = min(self._echo_db + change * TICK_S, most_db)
-        return self._peak_db < self._echo_db + ABOVE_ECHO_DB
+        at_echo_level = self._peak_db < self._echo_db + ABOVE_ECHO_DB
+        self._fooled += ((at_echo_level and others) - self._fooled) * TICK_S / FOOLED_MEMORY_S
+        return at_echo_level and self._fooled > FOOLED

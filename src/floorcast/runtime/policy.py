@@ -141,7 +141,9 @@ class Policy:
         # A backchannel that is over is no reason to stop, but a takeover may be between words.
         goes_on = quiet_s < (ROW_S if overlap_s >= settings.max_overlap_s else BLIP_S)
         is_new = self._others_s > self._entered_s
-        if goes_on and is_new and self._bid_speech_s >= settings.min_overlap_s:
+        # A bid has gaps between its words, but two clicks far apart are no bid.
+        long_enough = min(overlap_s, 2 * self._bid_speech_s) >= settings.min_overlap_s
+        if goes_on and is_new and long_enough:
             threshold = _falling(
                 settings.yield_threshold, overlap_s, settings.min_overlap_s, settings.max_overlap_s
             )

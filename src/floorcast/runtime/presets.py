@@ -23,8 +23,8 @@ class PolicySettings(Settings):
     min_wait_s: float = Field(default=0.25, ge=0)
     max_wait_s: float | None = 2.5  # None: silence alone is never a reason to speak
     yield_threshold: float = Field(default=0.9, ge=0, le=1)
-    min_overlap_s: float = Field(default=0.3, ge=0)
-    max_overlap_s: float = 0.65
+    min_overlap_s: float = Field(default=0.5, ge=0)
+    max_overlap_s: float = 0.7
     open_after_s: float | None = Field(default=None, ge=0)  # speak first, if nobody has by then
     prompt_after_s: float | None = Field(
         default=None, gt=0

@@ -15,6 +15,7 @@ from floorcast.frontend.resample import RATE
 MS = RATE // 1000
 FRAME = 10 * MS
 MIN_PAUSE, MIN_PHRASE = 120 * MS, 100 * MS
+Detector = Callable[[np.ndarray], np.ndarray]  # which 10-ms frames of a sound may hold speech
 
 
 class Phrase(NamedTuple):
@@ -58,7 +59,9 @@ def load_mono(path: Path) -> np.ndarray:
     return load_sound(path).mean(axis=0)
 
 
-def read_voices(folder: Path, keep: Callable[[str], bool] = lambda name: True) -> list[Voice]:
+def read_voices(
+    folder: Path, keep: Callable[[str], bool] = lambda name: True, possible: Detector | None = None
+) -> list[Voice]:
     """One voice for each file of `index.csv` whose stem `keep` accepts.
 
     Lines with a `final` column are phrases. Others are utterances, and are cut here.
@@ -75,15 +78,19 @@ def read_voices(folder: Path, keep: Callable[[str], bool] = lambda name: True) -
         if keep(Path(file).stem):
             samples = load_mono(folder / file)
             if "final" not in table.columns:
-                phrases = [found for line in phrases for found in find_phrases(samples, *line[:2])]
+                phrases = [
+                    found
+                    for line in phrases
+                    for found in find_phrases(samples, line.start, line.end, possible)
+                ]
             voices.append(Voice(Path(file).stem, samples, phrases))
     return voices
 
 
 def find_phrases(
-    samples: np.ndarray, start: int, end: int, possible: np.ndarray | None = None
+    samples: np.ndarray, start: int, end: int, possible: Detector | None = None
 ) -> list[Phrase]:
-    """An utterance's phrases, by loudness. `possible` says which 10-ms frames may hold speech."""
+    """An utterance's phrases, by loudness."""
     count = (min(end, len(samples)) - start) // FRAME
     frames = samples[start : start + count * FRAME].reshape(count, FRAME)
     emphasised = frames[:, 1:] - 0.9 * frames[:, :-1].astype(np.float32)
@@ -91,7 +98,7 @@ def find_phrases(
     floor, peak = np.percentile(level, [5, 97])
     loud = level > max(peak - 32, min(floor + 9, peak - 12))
     if possible is not None:
-        loud &= possible[:count]
+        loud &= possible(samples[start:end])[:count]
     edges = np.flatnonzero(np.diff(loud, prepend=False, append=False)).reshape(-1, 2)
     runs: list[list[int]] = []
     for first, past in (edges[np.diff(edges)[:, 0] > 2] * FRAME).tolist():

@@ -57,7 +57,10 @@ class Task(SoundTask):
     def examples(self, split: str) -> Iterator[Example]:
         name = self.options.monologues
         for recording in self.store.names(split):
-            arrays = self.store.arrays(name, recording, self.run.features[name])
+            stored = self.store.arrays(name, recording, self.run.features[name])
+            if not stored["valid"].any():
+                continue
+            arrays = {key: array[stored["valid"]] for key, array in stored.items()}
             mel = arrays["mel"]
             beside_silence = np.stack([mel, np.zeros_like(mel)], 1) / np.float32(LEVELS_PER_BEL)
             speech = listen_to_scenes(self.listener, beside_silence, MONOLOGUE_ROWS)[..., 0]

@@ -28,7 +28,6 @@ class WordsOptions(BranchOptions):
     missing: float = 0.3  # share of training windows with no words at all
     one_sided: float = 0.15  # share in which one side has none
     misheard: float = 0.1  # share of training words replaced by the rare word
-    blurred: float = 0.0  # and so many more of those outside the vocabulary
 
     @property
     def inputs(self) -> list[str]:
@@ -74,8 +73,7 @@ class Branch(BaseBranch):
         words = self.index[inputs["words.ids"]].long()
         if not self.training:
             return self._vectors(words).flatten(2)
-        share = self.options.misheard + self.options.blurred * (words >= self.embed.num_embeddings)
-        misheard = torch.rand(words.shape, device=words.device) < share
+        misheard = torch.rand(words.shape, device=words.device) < self.options.misheard
         words = words.masked_fill(misheard & (words != NO_WORD), RARE_WORD)
         draw = torch.rand(len(words), 1, 3, 1, device=words.device)
         lost = (draw[:, :, :1] < self.options.missing) | (
