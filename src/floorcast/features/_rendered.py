@@ -25,7 +25,7 @@ class BankOptions(Settings):
 
 
 class BankExtractor(BaseExtractor):
-    Options = BankOptions
+    """Its options extend `BankOptions`."""
 
     @functools.cached_property
     def bank(self) -> Bank:
