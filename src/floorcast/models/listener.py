@@ -27,6 +27,12 @@ class ListenerOptions(Settings):
     width: int = 128
 
 
+def ripple_filter() -> torch.Tensor:
+    """[64, 64]: each band less the mean of those near it, which leaves the harmonics."""
+    near = (torch.arange(BANDS)[:, None] - torch.arange(BANDS)).abs() <= 3
+    return torch.eye(BANDS) - near / near.sum(0)
+
+
 class PartnerAlignment(nn.Module):
     """Finds the lag at which the partner looks most like this channel, over the last seconds."""
 
@@ -36,10 +42,7 @@ class PartnerAlignment(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        identity = torch.eye(BANDS)
-        near = (torch.arange(BANDS)[:, None] - torch.arange(BANDS)).abs() <= 3
-        fine = (identity - near / near.sum(0))[:, :FINE_BANDS]
-        self.register_buffer("signature", 2 * fine, persistent=False)
+        self.register_buffer("signature", 2 * ripple_filter()[:, :FINE_BANDS], persistent=False)
         # A row's ten ticks are compared with one window of frames; these pick each tick's lags.
         window = TICKS + LAGS - 1
         tick, lag = torch.meshgrid(torch.arange(TICKS), torch.arange(LAGS), indexing="ij")

@@ -9,7 +9,12 @@ import torch
 from floorcast.frontend.memory import HABITS_EXCHANGED
 from floorcast.models.branches._base import Tensors
 
-SIDE_AXES = {"activity.ticks": 3, "activity.memory": 3, "words.ids": 2}
+EXCHANGED = {  # each input's axis of sides, and its order from the other side
+    "activity.ticks": (3, [1, 0]),
+    "activity.memory": (3, [1, 0, 2]),
+    "activity.habits": (3, HABITS_EXCHANGED),
+    "words.ids": (2, [1, 0]),
+}
 
 
 def _choose(group: torch.Tensor, if_group: torch.Tensor, if_pair: torch.Tensor) -> torch.Tensor:
@@ -19,12 +24,10 @@ def _choose(group: torch.Tensor, if_group: torch.Tensor, if_pair: torch.Tensor) 
 def lone_party_first(inputs: Tensors) -> Tensors:
     group = inputs["mode.group"]
     mirrored = {"mode.group": torch.ones_like(group)}
-    for name, axis in SIDE_AXES.items():
+    for name, (axis, order) in EXCHANGED.items():
         if name in inputs:
-            first, second, *rest = inputs[name].unbind(axis)
-            mirrored[name] = _choose(group, inputs[name], torch.stack([second, first, *rest], axis))
-    habits = inputs["activity.habits"]
-    mirrored["activity.habits"] = _choose(group, habits, habits[..., HABITS_EXCHANGED])
+            exchanged = inputs[name].index_select(axis, torch.tensor(order, device=group.device))
+            mirrored[name] = _choose(group, inputs[name], exchanged)
     return inputs | mirrored
 
 

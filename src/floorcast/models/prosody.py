@@ -11,6 +11,7 @@ from floorcast.frontend.logmel import BANDS, log_mel
 from floorcast.frontend.resample import RATE, ROW_SAMPLES
 from floorcast.models.averages import moving_average
 from floorcast.models.branches._base import Tensors
+from floorcast.models.listener import ripple_filter
 
 TELEPHONE, HARMONIC = slice(2, 48), slice(3, 36)  # bands below 3.4 kHz; those that resolve pitch
 PITCHES_HZ = np.geomspace(70, 420, 64)
@@ -28,8 +29,7 @@ class Prosody(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        near = (torch.arange(BANDS)[:, None] - torch.arange(BANDS)).abs() <= 3
-        ripple = (torch.eye(BANDS) - near / near.sum(0))[:, HARMONIC]
+        ripple = ripple_filter()[:, HARMONIC]
         combs = nn.functional.normalize(_harmonic_spectra() @ ripple, dim=1).T
         for name, constant in [
             ("ripple", ripple),

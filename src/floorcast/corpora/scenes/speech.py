@@ -64,7 +64,7 @@ def _break_off(voice: Voice, phrase: Phrase, rng: np.random.Generator) -> Phrase
     """Stop at the quietest moment of a random stretch, which is often between words."""
     first = int(rng.integers(phrase.start + 250 * MS, phrase.end - 400 * MS))
     frames = voice.samples[first : first + 240 * MS].reshape(12, -1).astype(np.float32)
-    return Phrase(phrase.start, first + (int(frames.var(axis=1).argmin()) + 1) * 20 * MS, 0.0)
+    return Phrase(phrase.start, first + (int(frames.var(axis=1).argmin()) + 1) * 20 * MS)
 
 
 def paste(sound: np.ndarray, position: int, piece: np.ndarray) -> None:
