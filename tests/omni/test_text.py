@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
 import torch
-from transformers import AutoModelForCausalLM, AutoTokenizer, Qwen2Config
+from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from benchmarks._random_omni import tokenizer
 from floorcast.corpora.playback import play
 from floorcast.corpora.recording import Corpus
 from floorcast.experiments.extract import extract
@@ -11,21 +10,14 @@ from floorcast.features import text
 from floorcast.frontend.media_rows import HeardWord
 from floorcast.store.store import write_store
 from tests.factories import recording
+from tests.language_model import save_language_model
 
 TALK = recording("talk", "train", 0, 30, stretch_starts=(0, 100))
 
 
 @pytest.fixture(scope="module")
 def model_folder(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("language-model")
-    sizes = {"hidden_size": 16, "intermediate_size": 32, "num_hidden_layers": 4, "vocab_size": 512}
-    config = Qwen2Config(
-        **sizes, num_attention_heads=2, num_key_value_heads=1, initializer_range=0.3
-    )
-    torch.manual_seed(0)
-    AutoModelForCausalLM.from_config(config).save_pretrained(folder)
-    tokenizer().save_pretrained(folder)
-    return str(folder)
+    return save_language_model(tmp_path_factory.mktemp("language-model"))
 
 
 def stored(folder, talk, **options):

@@ -73,6 +73,34 @@ def test_later_annotations_change_no_earlier_row(model, tmp_path):
     assert not np.allclose(one.probs[100:], other.probs[100:])
 
 
+def from_transcript(model, folder, spans, words, rows):
+    write_rttm(folder / "a.rttm", "a", spans)
+    lines = [f"a {w.speaker} {w.start_ms / 1000} 0.3 {w.text}\n" for w in words]
+    (folder / "a.ctm").write_text("".join(lines))
+    return model.predict(folder / "a.rttm", "A", folder / "a.ctm", mode="group", duration=rows / 5)
+
+
+@pytest.mark.parametrize("rows", [12, 30, 70, 600])
+def test_later_speakers_and_words_change_no_earlier_row(model, tmp_path, rows):
+    spans, words = conversation(1, seconds=150, speakers="ABCDEF")
+    whole = from_transcript(model, tmp_path, spans, words, 750)
+    earlier = [span for span in spans if span.start_ms <= 200 * rows]
+    cut = from_transcript(model, tmp_path, earlier, [w for w in words if w.row < rows], rows)
+    assert_same_rows(cut, whole[:rows], atol=1e-5)
+
+
+def test_it_matters_which_of_the_others_speaks_but_not_their_names(model, tmp_path):
+    spans, words = conversation(2, speakers="ABCD")
+
+    def named(names):
+        new = dict(zip("ABCD", names, strict=True))
+        renamed = ([x._replace(speaker=new[x.speaker]) for x in own] for own in (spans, words))
+        return from_transcript(model, tmp_path, *renamed, 300)
+
+    assert_same_rows(named("AZYX"), named("ABCD"), atol=1e-5)
+    assert not np.allclose(named("ABBB").probs, named("ABCD").probs, atol=0.01)
+
+
 @pytest.mark.parametrize(
     ("name", "rate", "codec"),
     [

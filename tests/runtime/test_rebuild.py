@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 import torch
 from scipy.special import logit
+from transformers import AutoModel
 
 import floorcast
 from floorcast.cli import main
+from floorcast.corpora.recording import Corpus
 from floorcast.corpora.scenes import noise
 from floorcast.corpora.scenes.acoustics import stretch
 from floorcast.corpora.scenes.channels import Bank
@@ -17,6 +19,7 @@ from floorcast.corpora.scenes.speech import speak
 from floorcast.corpora.scenes.voices import buzzing_voice, find_phrases, rms
 from floorcast.experiments.loop import to_tensors
 from floorcast.experiments.runner import trained_task
+from floorcast.experiments.word_teacher import Teacher
 from floorcast.formats.tables import write_table
 from floorcast.formats.transcripts import write_rttm
 from floorcast.metrics.horizon_rule import event_scores
@@ -24,7 +27,10 @@ from floorcast.metrics.results import read_metrics
 from floorcast.models.ending import Ending, EndingOptions
 from floorcast.models.listener import Listener, ListenerOptions
 from floorcast.store.runs import Run
-from tests.factories import small_store
+from floorcast.store.store import write_store
+from floorcast.timeline.rows import Word
+from tests.factories import recording, small_store
+from tests.language_model import save_language_model
 
 SMALL_LISTENER = ["model.channels=[4,4,4]", "model.width=16"]
 
@@ -58,23 +64,27 @@ def built(tmp_path_factory):
         "training.epochs=3",
     )
     ending = settings("model.width=16", "batches={windows=2,rows=30}", "training.epochs=2")
-    words = ["so", "yeah", "hotel"]
-    np.savez(home / "words.npz", words=words, vectors=np.random.default_rng(0).normal(size=(3, 64)))
+    mostly_the_word = save_language_model(home / "teacher", spread=0.05)  # little of its context
+    teacher = [f"teacher={mostly_the_word}", "teacher_layers=2"]
+    reader = settings(*teacher, "model.width=32", "batches={windows=2,rows=20}")
     forecaster = settings(
         "model.head.width=16",
         "training.epochs=2",
         "batches.rows=32",
         "retime.side_talk=0.3",
-        f"model.branches.words.meanings={home / 'words.npz'}",
+        "batches.windows=4",
+        "model.head.seat_notes=8",
     )
     behind_listener = ["--store", store, "--base", home / "listener"]
+    behind_reader = ["--store", store, "--base", home / "reader"]
     for command in [
         ["extract", store, "scenes", "--set", f"bank={home / 'bank'}", "--set", "passes=2"],
         ["extract", store, "monologues", "--set", f"bank={home / 'bank'}", "--set", "share=0.8"],
         ["run", "listener", "--store", store, "-o", home / "listener", *listener],
         ["run", "ending", *behind_listener, "-o", home / "ending", *ending],
         ["extract", store, "heard", "--set", f"listener={home / 'listener'}"],
-        ["run", "bundled", "--store", store, "-o", home / "run", *forecaster],
+        ["run", "reader", "--store", store, "-o", home / "reader", *reader],
+        ["run", "bundled", *behind_reader, "-o", home / "run", *forecaster],
         ["export", home / "run", "--listener", home / "ending", "-o", home / "model"],
     ]:
         assert main([str(part) for part in command]) == 0
@@ -86,14 +96,52 @@ def test_the_listener_learns(built):
     assert min(scores["ap_wearer_now"], scores["ap_others_now"]) > 75  # chance is about 45
 
 
-def test_the_exported_model_gives_the_runs_own_forecasts(built, tmp_path):
+def test_the_reader_follows_its_teacher(built):
+    scores = {line.metric: line.value for line in read_metrics(built / "reader/metrics.csv")}
+    assert min(scores["explained_probes"], scores["explained_axes"]) > 25  # a constant gives 0
+
+
+def test_the_teacher_is_the_stock_model_and_is_causal(built):
+    teacher = Teacher(str(built / "teacher"), 2, torch.float32, torch.device("cpu"))
+    words = [Word("A", "Well", 0, 300), Word("A", "T_V_", 300, 600), Word("A", "so", 5000, 5300)]
+    longer = teacher.states(words + [Word("A", "yeah", 5300, 5600)] * 200)
+    np.testing.assert_allclose(teacher.states(words), longer[:3], atol=1e-3)
+    stock = AutoModel.from_pretrained(built / "teacher")
+    spoken = teacher.tokenizer.encode(".\nWell TV.\nSo")
+    tokens = teacher.tokenizer.encode("Transcript of a meeting:\n") + spoken[:1] * 24 + spoken
+    states = stock(torch.tensor([tokens]), output_hidden_states=True).hidden_states[2]
+    np.testing.assert_allclose(longer[2], stock.norm(states)[0, -1].detach(), atol=2e-3)
+
+
+def test_a_reader_and_its_forecaster_say_what_they_lack(built, refused, tmp_path):
+    wordless = write_store(tmp_path / "s", Corpus("x", [recording("a", "train", 0, words=[])]))
+    assert "no training words" in refused(
+        "run", "reader", "--store", wordless.path, "-o", tmp_path / "r"
+    )
+    run = ("run", "bundled", "--store", built / "store", "-o", tmp_path / "run")
+    assert "has no reader" in refused(*run, "--base", built / "listener")
+
+
+def test_half_weights_take_less_room_and_change_little(built, cli, tmp_path):
+    cli("export", built / "run", "--listener", built / "ending", "--half", "-o", tmp_path / "m")
+    folders, sound = (tmp_path / "m", built / "model"), buzzing_voice(0).samples
+    half, whole = ((folder / "forecaster.onnx").stat().st_size for folder in folders)
+    assert half < whole - 40_000
+    half, whole = (floorcast.load(folder).stream().push(sound).probs for folder in folders)
+    assert 0 < np.abs(half - whole).max() < 0.005
+
+
+@pytest.mark.parametrize("mode", ["group", "pair"])
+def test_the_exported_model_gives_the_runs_own_forecasts(built, tmp_path, mode):
     run = Run(built / "run")
-    recording, view = next(run.views(run.store(), "select"))
+    recording, view = next(v for v in run.views(run.store(), "select") if v[1].mode == mode)
     write_rttm(tmp_path / "a.rttm", "a", recording.speech)
     lines = [f"a {w.speaker} {w.start_ms / 1000} 0.3 {w.text}\n" for w in recording.words]
     (tmp_path / "a.ctm").write_text("".join(lines))
     model = floorcast.load(built / "model")
-    got = model.predict(tmp_path / "a.rttm", view.wearer, tmp_path / "a.ctm", duration=50)
+    got = model.predict(
+        tmp_path / "a.rttm", view.wearer, tmp_path / "a.ctm", mode=mode, duration=50
+    )
     for name, expected in run.forecast(run.jobs[0], recording, view).arrays().items():
         if name != "valid":
             np.testing.assert_allclose(got.arrays()[name], expected, atol=1e-5)
@@ -128,13 +176,15 @@ def test_a_word_with_a_meaning_counts_though_it_was_never_trained_on(built):
         return stream.push(np.zeros(6400)).probs
 
     assert np.array_equal(after("zebra"), after("quagga"))
-    assert np.abs(after("hotel") - after("zebra")).max() > 1e-4
+    assert np.abs(after("virtual") - after("zebra")).max() > 1e-4
 
 
 def test_enter_ranks_rows_as_the_horizons_do(built):
     run = Run(built / "run")
-    forecast = run.forecast(run.jobs[0], *next(run.views(run.store(), "select")))
-    ruled = event_scores(dataclasses.replace(forecast, enter=None))["entry"]
+    talk = run.store().recording("talk3")
+    forecast, mirror = (run.forecast(run.jobs[0], talk, view) for view in talk.views[::3])
+    alone = np.stack([forecast.probs[..., 0], mirror.probs[..., 2], forecast.probs[..., 2]], -1)
+    ruled = event_scores(dataclasses.replace(forecast, probs=alone, enter=None))["entry"]
     assert np.corrcoef(logit(ruled), logit(forecast.enter))[0, 1] > 0.99999
 
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import signal
 
 from floorcast.frontend.logmel import OVERLAP, SILENCE, log_mel
-from floorcast.frontend.memory import STATE_SHAPE, remember
+from floorcast.frontend.memory import new_memory, remember
 from floorcast.frontend.resample import RowResampler
 from floorcast.frontend.words import word_ids
 
@@ -59,7 +59,7 @@ def test_log_mel_ignores_chunks_and_the_future():
 
 def test_memory_is_a_causal_moving_average():
     ticks = np.random.default_rng(3).random((1, 300, 10, 2))
-    memory, _ = remember(ticks, np.zeros((1, *STATE_SHAPE)))
+    memory, _ = remember(ticks, new_memory())
     decay = np.exp(-0.2 / 15)
     expected = signal.lfilter([1 - decay], [1, -decay], ticks[0].mean(axis=1), axis=0)
     np.testing.assert_allclose(memory["activity.memory"][0, :, 1, :2], expected, atol=1e-6)
@@ -67,7 +67,7 @@ def test_memory_is_a_causal_moving_average():
 
 def test_habits_count_starts_overlap_and_silence_however_the_rows_are_cut():
     speaks = np.array([[0, 0], [0, 1], [1, 1], [1, 0], [1, 1], [0, 0], [1, 0]], np.float32)
-    ticks, state = np.repeat(speaks[None, :, None], 10, axis=2), np.zeros((1, *STATE_SHAPE))
+    ticks, state = np.repeat(speaks[None, :, None], 10, axis=2), new_memory()
     first, state = remember(ticks[:, :3], state)
     second, _ = remember(ticks[:, 3:], state)
     habits = np.concatenate([first["activity.habits"], second["activity.habits"]], axis=1)
@@ -77,6 +77,33 @@ def test_habits_count_starts_overlap_and_silence_however_the_rows_are_cut():
     decay = np.exp(-0.2 / 4)
     expected = signal.lfilter([1 - decay], [1, -decay], events, axis=0)
     np.testing.assert_allclose(habits[0, :, 0], expected, atol=1e-6)
+
+
+@given(st.integers(0, 1000), st.integers(1, 199))
+def test_ages_and_rates_are_those_of_a_plain_count(seed, cut):
+    rng = np.random.default_rng(seed)
+    speaks = np.cumsum(rng.random((200, 2)) < 0.12, axis=0) % 2 == 1
+    ticks = np.repeat(speaks[None, :, None], 10, axis=2)
+    first, state = remember(ticks[:, :cut], new_memory())
+    second, _ = remember(ticks[:, cut:], state)
+    ages, rates = (
+        np.concatenate([first[name][0], second[name][0]])
+        for name in ("activity.ages", "activity.rates")
+    )
+    quiet, spoken, since_turn = np.full(2, 3000), np.zeros(2), np.full((2, 2), 3000)
+    changes, chances = np.zeros((6, 2)), np.zeros((6, 2))
+    usual = np.array([0.2, 0.1, 0.3, 0.15, 0.1, 0.15])[:, None]
+    for row, now in enumerate(speaks):
+        before, last = quiet == 0, quiet < quiet[::-1]
+        silence, overlap = not before.any(), np.full(2, before.all())
+        brief, resumable = before & (spoken <= 3), ~before & (quiet <= 5)
+        met = np.array([brief, spoken > 3, overlap, resumable, silence & ~last, silence & last])
+        chances = chances * np.exp(-0.2 / 60) + met
+        changes = changes * np.exp(-0.2 / 60) + (met & (now != before))
+        quiet, spoken = np.minimum(quiet + 1, 3000) * ~now, (spoken + 1) * now
+        since_turn = np.minimum(since_turn + 1, 3000) * (spoken <= [[5], [12]])
+        assert ages[row].tolist() == [quiet.tolist(), spoken.tolist(), *since_turn.tolist()]
+        assert np.allclose(rates[row, :6], (changes + 4 * usual) / (chances + 4), atol=1e-5)
 
 
 def test_words_lose_case_and_punctuation():

@@ -1,4 +1,4 @@
-"""Training's changes of pace, and the targets that are made from words."""
+"""Training's changes of pace."""
 
 import numpy as np
 from hypothesis import given
@@ -6,9 +6,7 @@ from hypothesis import strategies as st
 
 from floorcast.corpora.recording import Recording
 from floorcast.corpora.retiming import Retiming
-from floorcast.experiments.targets import grammar_targets
 from floorcast.frontend.activity import activity_ticks
-from floorcast.frontend.words import word_id
 from floorcast.timeline.rows import Span, Word
 from tests.factories import recording, small_store
 
@@ -29,21 +27,6 @@ def test_words_and_gaps_move_with_the_speech():
     assert after.speech == [Span("A", 1600, 3100), Span("B", 8600, 9200)]
     assert after.words == [Word("A", "so", 2500, 3100), Word("B", "no", 8600, 9200)]
     assert (after.rows, after.stretch_starts) == (75, (0, 31))
-
-
-def test_grammar_targets_follow_each_speaker():
-    words = [
-        Word("A", "is", 0, 300),
-        Word("B", "yeah", 200, 500),
-        Word("A", "it", 400, 700),
-        Word("A", "late", 2000, 2300),
-    ]
-    marks = {"marks": np.array([0, 2, 3, 0])}
-    targets = grammar_targets(Recording("a", "train", 10, [], [], words, arrays=marks), "A")
-    came = np.argwhere(targets["following"]).tolist()
-    assert came == [[2, 0], [3, 1], [4, 0]]  # the last word is known after the end
-    assert [targets["following"][*at] - 1 for at in came] == [word_id("it"), 0, 0]
-    assert [targets["marks"][*at] - 1 for at in came] == [0, 2, 3]
 
 
 def test_features_of_media_cannot_be_retimed(tmp_path, refused):

@@ -12,6 +12,7 @@ from floorcast.cli import _options
 @click.option("--seed", type=int, help="Which seed [default: the first].")
 @click.option("--listener", type=_options.PATH, help="A listener's run [default: the bundled one].")
 @click.option("--ending", multiple=True, metavar="KEY=VALUE", help="A weight within `enter`.")
+@click.option("--half", is_flag=True, help="Store the weights in 16 bits, at half the size.")
 def command(
     run: Path,
     output: Path,
@@ -19,10 +20,11 @@ def command(
     seed: int | None,
     listener: Path | None,
     ending: tuple[str, ...],
+    half: bool,
 ) -> None:
     """Write a run's model as ONNX, checked against PyTorch."""
     from floorcast.experiments.export import export
     from floorcast.settings import parse_assignments
 
-    export(run, output, condition, seed, listener, parse_assignments(ending))
+    export(run, output, condition, seed, listener, parse_assignments(ending), half)
     click.echo(output)

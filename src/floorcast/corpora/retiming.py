@@ -38,7 +38,7 @@ class Retiming(NamedTuple):
         return together._replace(aside=aside, aside_ms=int(rng.integers(3_000, 30_000)))
 
     def recording(self, recording: Recording) -> Recording:
-        """Its speech, words and gaps. Media and arrays by row do not follow, and are left out."""
+        """Its speech, words and gaps. Media and arrays do not follow, and are left out."""
         slowness, delay_ms, aside, aside_ms = self
 
         def moved(speaker: str, time_ms: int) -> int:
@@ -62,7 +62,7 @@ class Retiming(NamedTuple):
             stretch_starts=tuple(starts),
             censored_rows=tuple(censored),
             clips=[],
-            arrays={name: array for name, array in recording.arrays.items() if name == "marks"},
+            arrays={},
         )
 
     def rows(self, values: np.ndarray) -> np.ndarray:

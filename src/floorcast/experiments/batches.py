@@ -25,6 +25,10 @@ class Example:
     targets: Arrays  # includes `counted`, [T, 10]: the pairs that are in the loss
     stretch: np.ndarray
 
+    @property
+    def counted_rows(self) -> np.ndarray:
+        return np.flatnonzero(self.targets["counted"].reshape(len(self.stretch), -1).any(axis=1))
+
     def take(self, arrays: Arrays, rows: np.ndarray, history: Mapping[str, int]) -> Arrays:
         """`arrays` at `rows`, of any shape; zeros outside the recording."""
         inside = np.clip(rows, 0, len(self.stretch) - 1)
@@ -54,7 +58,7 @@ class WindowBatches:
         stride = batching.stride or batching.rows
         windows = []
         for index, example in enumerate(examples):
-            counted = np.flatnonzero(example.targets["counted"].any(axis=1))
+            counted = example.counted_rows
             starts = np.arange(-rng.integers(stride), len(example.stretch), stride)
             first, past = np.searchsorted(counted, [starts, starts + batching.rows])
             starts = starts[past > first]

@@ -19,8 +19,12 @@ def export(
     seed: int | None = None,
     listener: str | Path | None = None,
     ending: Mapping[str, float] | None = None,
+    half: bool = False,
 ) -> Manifest:
-    """A forecaster that reads activity gets the run `listener`'s model, or the bundled one."""
+    """A forecaster that reads activity gets the run `listener`'s model, or the bundled one.
+
+    `half` stores the weights in 16 bits.
+    """
     run, output = Run(run_path), Path(output)
     if run.recipe["task"] != "forecast":
         raise FloorcastError(f"{run.path} is not a forecaster's run, so it is not a whole model")
@@ -32,11 +36,11 @@ def export(
     store, weights = run.store(), EndingWeights.parse(ending or {}, "--ending")
     with atomic(output) as draft:
         draft.mkdir()
-        parts = trained_task(run, store, job, "cpu").export(draft)
+        parts = trained_task(run, store, job, "cpu").export(draft, half)
         if any(name.startswith("activity.") for name in Graph(draft / FORECASTER, 1).inputs):
             if listener:
                 heard = Run(listener)
-                trained_task(heard, heard.store(), heard.jobs[0], "cpu").export(draft)
+                trained_task(heard, heard.store(), heard.jobs[0], "cpu").export(draft, half)
             else:
                 shutil.copyfile(BUNDLED / LISTENER, draft / LISTENER)
         thresholds = run.folder(job) / "thresholds.json"

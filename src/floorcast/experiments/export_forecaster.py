@@ -1,5 +1,6 @@
 """A forecaster as an ONNX graph, with the extractors that feed it."""
 
+import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +16,7 @@ from floorcast.features._base import BaseExtractor
 from floorcast.formats.media import probe
 from floorcast.models.branches._base import Tensors
 from floorcast.models.inputs import stored_features
-from floorcast.runtime.manifest import FORECASTER
+from floorcast.runtime.manifest import FORECASTER, READER
 from floorcast.settings import digest, import_kind
 from floorcast.store.store import Feature, Store
 
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     from floorcast.experiments.tasks.forecast import Task
 
 
-def export_forecaster(task: "Task", folder: Path) -> dict[str, Any]:
+def export_forecaster(task: "Task", folder: Path, half: bool) -> dict[str, Any]:
     options, model = task.options.model, task.model
     recording, view = next(task.run.views(task.store, "train"))
     inputs = task.read(task.source(recording, view, training=False), frozen=False)
@@ -51,8 +52,12 @@ def export_forecaster(task: "Task", folder: Path) -> dict[str, Any]:
         ) % recording.rows
         tensors = to_tensors(example.take(inputs, rows, options.history), torch.device("cpu"))
         state = {f"state.{k}": torch.zeros(batch, n) for k, n in model.state_widths.items()}
+        if "seats.seated" in tensors:
+            tensors["seats.seated"][1:] = 1  # so that the exchange is checked too
         examples.append(tensors | state)
-    write_graph(folder / FORECASTER, model, step, examples)
+    write_graph(folder / FORECASTER, model, step, examples, half)
+    if task.options.reads:
+        shutil.copyfile(task.run.path / READER, folder / READER)
     return {
         "stages": stages,
         "camera": _camera(recording) if stages else None,

@@ -15,7 +15,7 @@ from floorcast.timeline.rows import TICKS
 SURE = 4.0  # no ending is heard more surely than this logit
 
 
-def export_listener(listener: Listener, ending: Ending | None, folder: Path) -> None:
+def export_listener(listener: Listener, ending: Ending | None, folder: Path, half: bool) -> None:
     """Without an ending network, no phrase sounds more complete than another."""
 
     def step(tensors: Tensors) -> Tensors:
@@ -40,6 +40,5 @@ def export_listener(listener: Listener, ending: Ending | None, folder: Path) -> 
         | {f"state.{k}": torch.zeros(batch, *shape) for k, shape in shapes.items()}
         for batch, rows in [(3, 4), (1, 1), (2, 30)]
     ]
-    write_graph(
-        folder / LISTENER, torch.nn.ModuleList(filter(None, [listener, ending])), step, examples
-    )
+    networks = torch.nn.ModuleList(filter(None, [listener, ending]))
+    write_graph(folder / LISTENER, networks, step, examples, half)

@@ -60,9 +60,11 @@ def activity_ticks(spans: Iterable[Span], wearer: Collection[str], rows: int) ->
     return np.stack(ticks, axis=-1).reshape(rows, TICKS, 2)
 
 
-def name_speakers(words: Sequence[Word], speakers: Collection[str], source: object) -> list[Word]:
-    """`words` with each speaker spelt as in `speakers`."""
+def name_speakers(
+    words: Sequence[Word], speakers: Collection[str], source: object, strict: bool = True
+) -> list[Word]:
+    """`words` with each speaker spelt as in `speakers`. If `strict`, a stranger is an error."""
     names = {name: match_speaker(name, speakers) for name in {word.speaker for word in words}}
-    for name in sorted(name for name, speaker in names.items() if speaker is None):
+    for name in sorted(name for name, speaker in names.items() if strict and speaker is None):
         raise FloorcastError(f"{source}: its channel {name} is not one of {listing(speakers)}")
-    return [word._replace(speaker=str(names[word.speaker])) for word in words]
+    return [word._replace(speaker=names[word.speaker] or word.speaker) for word in words]

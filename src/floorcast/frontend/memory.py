@@ -5,32 +5,112 @@ import numpy as np
 from floorcast.timeline.rows import ROW_S
 
 SPANS_S = np.array([4, 15, 60, 300])
-BLOCK_ROWS = 64
-STATE_SHAPE = (len(SPANS_S) + 1, 9)  # the averages, and then who spoke at the last cutoff
+RATE_SPANS_S = np.array([60, 900])
+TURN_ROWS = np.array([[5], [12]])  # speech that lasts longer is a short turn, and a long one
+BRIEF_ROWS, RESUMED_ROWS = 3, 5
+LONG_AGO = 3000  # rows; ages stop there
+USUAL_RATES = np.array([0.2, 0.1, 0.3, 0.15, 0.1, 0.15])[:, None]  # what a rate starts as
+USUAL_ROWS = 4  # the evidence that this counts for
 HABITS_EXCHANGED = [1, 0, 3, 2, 4, 5]  # their order from the other side
+BLOCK_ROWS = 64
 
-_DECAY = np.exp(-ROW_S / SPANS_S)[:, None] ** np.arange(1, BLOCK_ROWS + 1)[:, None, None]
+_SHARES, _RATES, _AGES = 9, 2 * USUAL_RATES.size, 8
+_AVERAGED = len(SPANS_S) * _SHARES
+_SPANS_S = np.concatenate([SPANS_S.repeat(_SHARES), RATE_SPANS_S.repeat(2 * _RATES)])
+_COLUMNS = np.concatenate(
+    [
+        np.tile(np.arange(_SHARES), len(SPANS_S)),
+        np.tile(_SHARES + np.arange(2 * _RATES), len(RATE_SPANS_S)),
+    ]
+)
+_DECAY = np.exp(-ROW_S / _SPANS_S) ** np.arange(1, BLOCK_ROWS + 1)[:, None]
+_GAIN = np.where(_COLUMNS < _SHARES, 1 - _DECAY[0], 1) / _DECAY  # rates need sums, not averages
+
+
+def new_memory(size: int = 1) -> np.ndarray:
+    """For `size` conversations in which nobody has spoken: the ages, and then the averages."""
+    state = np.zeros((size, _AGES + len(_SPANS_S)))
+    state[:, [0, 1, 4, 5, 6, 7]] = LONG_AGO
+    return state
 
 
 def remember(ticks: np.ndarray, state: np.ndarray) -> tuple[dict[str, np.ndarray], np.ndarray]:
-    """Moving averages of [B, T, 10, 2] `ticks`, and the next state. States start as zeros.
+    """What is remembered at each row of [B, T, 10, 2] `ticks`, and the next state.
 
     `activity.memory`, [B, T, 4, 3], averages the wearer's activity, others', and 1, which shows how
     full each average is. `activity.habits`, [B, T, 4, 6], averages each side's starts over the
-    other, each side's starts in silence, overlap, and silence.
+    other, each side's starts in silence, overlap, and silence. `activity.ages`, [B, T, 4, 2],
+    counts the rows since each side spoke, was silent, and held a short and a long turn.
+    `activity.rates`, [B, T, 12, 2], is how often each side changed in each of `_situations`, over
+    two spans.
     """
-    state, now = state.copy(), ticks[:, :, -1] > 0.5
-    before = np.concatenate([state[:, -1:, :2] > 0, now[:, :-1]], axis=1)
-    starts, overlapped = now & ~before, before[..., ::-1]
-    values = np.ones((*ticks.shape[:2], STATE_SHAPE[1]))
+    size, rows = ticks.shape[:2]
+    now = ticks[:, :, -1] > 0.5
+    ages = np.empty((size, 1 + rows, 4, 2))
+    ages[:, 0] = state[:, :_AGES].reshape(size, 4, 2)
+    _count_ages(ages[:, :, :2], now[:, :, None] == _SPOKE_AND_SILENT)
+    _count_ages(ages[:, :, 2:], ages[:, 1:, 1:2] > TURN_ROWS)
+
+    quiet_for, spoke_for = ages[:, :-1, 0], ages[:, :-1, 1]
+    situation = (
+        (quiet_for > 0) * (2 + (quiet_for > RESUMED_ROWS) + 2 * (quiet_for < quiet_for[..., ::-1]))
+        + (spoke_for > BRIEF_ROWS)
+        + 6 * now
+    )
+    values = _COUNTED[situation[..., 0], situation[..., 1]]
     values[..., :2] = ticks.mean(axis=2, dtype=np.float32)
-    values[..., 3:5], values[..., 5:7] = starts & overlapped, starts & ~overlapped
-    values[..., 7], values[..., 8] = now[..., 0] & now[..., 1], ~(now[..., 0] | now[..., 1])
-    state[:, -1, :2], blocks = now[:, -1], []
-    for start in range(0, values.shape[1], BLOCK_ROWS):
-        block = values[:, start : start + BLOCK_ROWS, None] * (1 - _DECAY[0])
-        decay = _DECAY[: block.shape[1]]
-        blocks.append(decay * (state[:, None, :-1] + np.cumsum(block / decay, axis=1)))
-        state[:, :-1] = blocks[-1][:, -1]
-    averages = np.concatenate(blocks, axis=1, dtype=np.float32)
-    return {"activity.memory": averages[..., :3], "activity.habits": averages[..., 3:]}, state
+
+    averages, last = np.empty((size, rows, len(_SPANS_S)), np.float32), state[:, None, _AGES:]
+    for start in range(0, rows, BLOCK_ROWS):
+        block = values[:, start : start + BLOCK_ROWS, _COLUMNS]
+        count = block.shape[1]
+        block = _DECAY[:count] * (last + np.cumsum(block * _GAIN[:count], axis=1))
+        averages[:, start : start + count], last = block, block[:, -1:]
+    shares = averages[..., :_AVERAGED].reshape(size, rows, -1, _SHARES)
+    sums = averages[..., _AVERAGED:].reshape(size, rows, -1, 2, _RATES) + _USUAL_SUMS
+    remembered = {
+        "activity.memory": shares[..., :3],
+        "activity.habits": shares[..., 3:],
+        "activity.ages": ages[:, 1:].astype(np.float32),
+        "activity.rates": (sums[..., 0, :] / sums[..., 1, :]).reshape(size, rows, -1, 2),
+    }
+    return remembered, np.concatenate([ages[:, -1].reshape(size, -1), last[:, 0]], axis=1)
+
+
+def _count_ages(ages: np.ndarray, happens: np.ndarray) -> None:
+    """Fill `ages[:, 1:]` with the rows since each thing happened, going on from `ages[:, 0]`."""
+    rows = np.arange(1, ages.shape[1])[:, None, None]
+    latest = np.maximum.accumulate(np.where(happens, rows, -ages[:, :1]), axis=1)
+    np.minimum(rows - latest, LONG_AGO, out=ages[:, 1:])
+
+
+def _situations(own: int, other: int) -> list[bool]:
+    """A side's state at the row before is 0 or 1 in brief or longer speech, 2 or 3 in a short or
+    longer silence, and 4 or 5 in those if it spoke last.
+    """
+    both_silent = own >= 2 and other >= 2
+    return [
+        own == 0,
+        own == 1,
+        own < 2 and other < 2,
+        own in (2, 4),
+        both_silent and own < 4,
+        both_silent and own >= 4,
+    ]
+
+
+def _counted(*sides: int) -> np.ndarray:
+    """What a row adds to the averages. A side is its state before, plus 6 if it speaks now."""
+    now, states = np.array(sides) >= 6, np.array(sides) % 6
+    before = states < 2
+    starts, overlapped = now & ~before, before[::-1]
+    chances = np.transpose([_situations(*states), _situations(*states[::-1])])
+    shares = [0, 0, 1, *(starts & overlapped), *(starts & ~overlapped), now.all(), not now.any()]
+    return np.concatenate([shares, (chances & (now != before)).ravel(), chances.ravel()])
+
+
+_SPOKE_AND_SILENT = np.array([[True], [False]])
+_COUNTED = np.array(
+    [[_counted(wearer, others) for others in range(12)] for wearer in range(12)], "f4"
+)
+_USUAL_SUMS = np.float32(USUAL_ROWS * np.stack([USUAL_RATES.repeat(2), np.ones(_RATES)]))

@@ -9,7 +9,7 @@ from torch import nn
 
 from floorcast.errors import FloorcastError
 from floorcast.models.branches._base import BaseBranch, BranchOptions, Shapes, Tensors
-from floorcast.models.grammar import UNKNOWN, Grammar
+from floorcast.models.exchange import Exchange
 from floorcast.models.miniroad import BaseOptions, MiniRoad
 from floorcast.models.mirror import for_own_mode, lone_party_first
 from floorcast.models.recurrent import Recurrent
@@ -27,7 +27,7 @@ class HeadOptions(Settings):
     events: bool = False  # also give `enter` and `yield`
     enter_by_rule: bool = False  # take `enter` from the horizons, which overfits less
     mirrored: bool = False  # see `floorcast.models.mirror`
-    grammar: float = 0.0  # the weight of `floorcast.models.grammar` in the loss
+    seat_notes: int = 0  # how many numbers the seats exchange; see `floorcast.frontend.seats`
 
 
 class ForecasterOptions(Settings):
@@ -55,7 +55,8 @@ class ForecasterOptions(Settings):
 
     @property
     def inputs(self) -> list[str]:
-        return (self.base.inputs if self.base else []) + self.branch_inputs
+        seats = ["seats.seated"] if self.head.seat_notes else []
+        return (self.base.inputs if self.base else []) + self.branch_inputs + seats
 
     @property
     def history(self) -> dict[str, int]:
@@ -68,7 +69,6 @@ class Outputs(NamedTuple):
     events: torch.Tensor | None  # [B, T, 2] logits of enter and yield
     state: Tensors
     mirror: "Outputs | None" = None  # for the same view with its sides exchanged
-    hidden: torch.Tensor | None = None  # what the head made the outputs from
 
 
 class Head(nn.Module):
@@ -78,6 +78,10 @@ class Head(nn.Module):
         self.fuse = nn.Sequential(nn.Linear(size, width), nn.LayerNorm(width), nn.GELU())
         self.recurrent = nn.ModuleList(
             Recurrent(width, width) for _ in range(options.recurrent_layers)
+        )
+        exchanges = options.recurrent_layers + 1 if options.seat_notes else 0
+        self.exchanges = nn.ModuleList(
+            Exchange(width, options.seat_notes) for _ in range(exchanges)
         )
         self.dropout = nn.Dropout(options.dropout)
         self.mix = nn.Sequential(nn.Linear(width, width), nn.GELU())
@@ -90,17 +94,19 @@ class Head(nn.Module):
             nn.init.zeros_(self.out.bias)
 
     def forward(
-        self, evidence: torch.Tensor, state: Tensors, context: int
-    ) -> tuple[torch.Tensor, torch.Tensor, Tensors]:
-        """The outputs, what they were made from, and the next state."""
-        hidden, after = self.fuse(evidence), {}
+        self, evidence: torch.Tensor, seated: torch.Tensor | None, state: Tensors, context: int
+    ) -> tuple[torch.Tensor, Tensors]:
+        def exchanged(hidden: torch.Tensor, index: int) -> torch.Tensor:
+            return self.exchanges[index](hidden, seated) if self.exchanges else hidden
+
+        hidden, after = exchanged(self.fuse(evidence), 0), {}
         for index, layer in enumerate(self.recurrent):
             states, after[f"head{index}"] = layer(self._drop(hidden), state[f"head{index}"])
-            hidden = hidden + states
+            hidden = exchanged(hidden + states, index + 1)
         values = self.out(self.mix(self._drop(hidden[:, context:])))
         if self.calibration is not None:
             values = _with_ruled_enter(values.float(), self.calibration)
-        return values, hidden, after
+        return values, after
 
     def _drop(self, hidden: torch.Tensor) -> torch.Tensor:
         """A recurrent layer would fill a unit in from the rows beside, so it goes for a while."""
@@ -111,10 +117,15 @@ class Head(nn.Module):
 
 
 def _with_ruled_enter(values: torch.Tensor, calibration: torch.Tensor) -> torch.Tensor:
-    """Each mode's `enter` becomes `metrics.horizon_rule`'s, with a learned slope and offset."""
+    """Each mode's `enter` becomes `metrics.horizon_rule`'s, with a learned slope and offset.
+
+    A start together with others is no entry, and the mirror image's `others` is the wearer alone.
+    No gradient reaches the horizons: the few entries would only make them memorise.
+    """
     values = values.unflatten(-1, (len(calibration), DENSE + 2))
     by_class = [values[..., index : DENSE : len(CLASSES)] for index in range(len(CLASSES))]
-    silent, wearer, _ = torch.stack(by_class).log_softmax(0).unbind()
+    silent, wearer, others = torch.stack(by_class).detach().log_softmax(0).unbind()
+    wearer = others.flip(-2) if len(calibration) == 2 else wearer
     first = (silent.cumsum(-1) - silent + wearer).exp().sum(-1).clamp(1e-5, 1 - 1e-5)
     enter = (first / (1 - first)).log() * (1 + calibration[:, 0]) + 3 * calibration[:, 1]
     return torch.cat([values[..., :DENSE], enter[..., None], values[..., -1:]], -1).flatten(-2)
@@ -127,8 +138,8 @@ class Forecaster(nn.Module):
             raise FloorcastError("a model needs a base or a branch")
         if options.head.mirrored and (options.base or "mode.group" not in options.inputs):
             raise FloorcastError("a mirrored head needs the timing branch, and takes no base")
-        if options.head.grammar and "words" not in options.branches:
-            raise FloorcastError("`grammar` needs the words branch")
+        if options.head.seat_notes and not options.head.mirrored:
+            raise FloorcastError("`seat_notes` needs a mirrored head")
         if options.head.enter_by_rule and options.base:
             raise FloorcastError("`enter_by_rule` takes no base")
         self.options = options
@@ -153,7 +164,6 @@ class Forecaster(nn.Module):
         )
         size = sum(branch.width for branch in self.branches.values())  # type: ignore[misc]
         self.head = Head(options.head, size, self.base is not None) if size else None
-        self.grammar = Grammar(options.head.width) if options.head.grammar else None
 
     @property
     def state_widths(self) -> dict[str, int]:
@@ -181,7 +191,7 @@ class Forecaster(nn.Module):
         mirrored = self.options.head.mirrored
         seen = lone_party_first(inputs) if mirrored else inputs
         evidence = torch.cat([branch(seen) for branch in self.branches.values()], dim=-1)
-        values, hidden, head_state = self.head(evidence, after, context)
+        values, head_state = self.head(evidence, inputs.get("seats.seated"), after, context)
         mirror = None
         if mirrored:
             values, other = for_own_mode(values, inputs["mode.group"][:, context:])
@@ -189,16 +199,7 @@ class Forecaster(nn.Module):
         logits, events = self._split(values)
         if self.base is not None:
             logits = inputs["base.logits"] + logits * like[:, context:, None, None]
-        return Outputs(logits, events, after | head_state, mirror, hidden[:, context:])
-
-    def grammar_loss(
-        self, hidden: torch.Tensor, following: torch.Tensor, marks: torch.Tensor
-    ) -> torch.Tensor:
-        """The targets are those of `grammar_targets`."""
-        assert self.grammar is not None
-        places = self.get_buffer("branches.words.index")[(following - 1).clamp(min=0)].long()
-        places = places.masked_fill(following == 0, UNKNOWN)
-        return self.options.head.grammar * self.grammar(hidden, places, marks - 1)
+        return Outputs(logits, events, after | head_state, mirror)
 
     def _split(self, values: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor | None]:
         logits = values[..., :DENSE].unflatten(-1, (HORIZONS, len(CLASSES)))

@@ -13,7 +13,10 @@ EXCHANGED = {  # each input's axis of sides, and its order from the other side
     "activity.ticks": (3, [1, 0]),
     "activity.memory": (3, [1, 0, 2]),
     "activity.habits": (3, HABITS_EXCHANGED),
+    "activity.ages": (3, [1, 0]),
+    "activity.rates": (3, [1, 0]),
     "words.ids": (2, [1, 0]),
+    "words.readings": (2, [1, 0]),
 }
 
 

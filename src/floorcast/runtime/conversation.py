@@ -65,8 +65,8 @@ def open_conversation(
         found = parse_ctm(read_text(words), words)
         named = recording or (path.stem if path.stem in found else None)
         spoken = pick_recording(found, named if len(found) > 1 else None, words)
-        if chosen:  # otherwise every word is others', whoever said it
-            spoken = name_speakers(spoken, parties, words)
+        # With no wearer every word is others', whoever said it.
+        spoken = name_speakers(spoken, parties, words, strict=bool(chosen))
     shown = max(len(parties), len({word.speaker for word in spoken}))
     return Conversation(
         path, chosen, check_mode(mode or default_mode(shown)), spoken, rows, media, spans

@@ -11,11 +11,12 @@ from floorcast.errors import FloorcastError, missing_extra
 from floorcast.formats.media import Picture
 from floorcast.frontend.logmel import OVERLAP, log_mel
 from floorcast.frontend.media_rows import HeardWord, MediaRows
-from floorcast.frontend.memory import STATE_SHAPE, remember
+from floorcast.frontend.memory import new_memory, remember
 from floorcast.frontend.resample import ROW_SAMPLES
-from floorcast.frontend.words import WORDS_PER_ROW, word_ids
+from floorcast.frontend.words import READING_SIZE, WORDS_PER_ROW, newest_readings, word_ids
 from floorcast.runtime.graph import Arrays, Graph
-from floorcast.runtime.manifest import FORECASTER, LISTENER, Stage, read_manifest
+from floorcast.runtime.manifest import FORECASTER, LISTENER, READER, Stage, read_manifest
+from floorcast.runtime.reader import Reader, Voice
 from floorcast.settings import import_kind
 from floorcast.timeline.forecast import Forecast
 from floorcast.timeline.rows import TICKS, cutoffs_s
@@ -32,6 +33,8 @@ class Rows:
     known: np.ndarray | None = None  # [count, 10, 2] activity that is given; NaN where it is not
     words: Sequence[HeardWord] = ()  # the speaker is one of SIDES
     pictures: Sequence[Picture | None] = ()
+    readings: np.ndarray | None = None  # of the words, if their speakers were told apart
+    seated: np.ndarray | None = None  # [count], if the batch is the seats of one conversation
 
 
 @dataclass
@@ -45,8 +48,9 @@ class State:
     row: int = 0  # since this state began
     first_row: int = 0  # where it began on the stream's clock
     outside: float | None = None  # another detector's logit that the present pause ends a turn
+    voices: dict[str, Voice] = field(default_factory=dict)
     history: Arrays = field(default_factory=dict)
-    memory: np.ndarray = field(default_factory=lambda: np.zeros(STATE_SHAPE))
+    memory: np.ndarray = field(default_factory=lambda: new_memory()[0])
     before: np.ndarray = field(default_factory=lambda: np.zeros((2, OVERLAP), np.float32))
 
 
@@ -60,6 +64,9 @@ class Engine:
         self.forecaster = Graph(folder / FORECASTER, threads)
         reads_activity = any(name.startswith("activity.") for name in self.forecaster.inputs)
         self.listener = Graph(folder / LISTENER, threads) if reads_activity else None
+        reads = "words.readings" in self.forecaster.inputs
+        self.reader = Reader(folder / READER, threads) if reads else None
+        self.has_seats = "seats.seated" in self.forecaster.inputs
         self.stages = {name: _build(stage, folder) for name, stage in self.manifest.stages.items()}
         self.sees = any(stage.sees for stage in self.stages.values())
         self.needs_media = self.sees or any(s.hears != "nothing" for s in self.stages.values())
@@ -78,11 +85,10 @@ class Engine:
         size, count = len(batch), batch[0].count
         inputs, extras = self._extract(states, batch)
         inputs["mode.group"] = np.array([[[state.group]] * count for state in states], np.float32)
-        inputs["words.ids"] = np.zeros((size, count, 2, WORDS_PER_ROW), np.int64)
-        for index, (state, rows) in enumerate(zip(states, batch, strict=True)):
-            if rows.words:
-                words = ((w.row - state.row, SIDES.index(w.speaker), w.text) for w in rows.words)
-                inputs["words.ids"][index] = word_ids(words, count)
+        inputs |= self._words(states, batch)
+        inputs["seats.seated"] = np.zeros((size, count, 1), np.float32)
+        if batch[0].seated is not None:
+            inputs["seats.seated"][..., 0] = [rows.seated for rows in batch]
         now, ending = np.full((size, count, 2), np.nan, np.float32), None
         if self.listener:
             ticks, ending = self._listen(self.listener, states, batch)
@@ -110,6 +116,20 @@ class Engine:
             forecasts.append(Forecast(time_s, now[index], probs, enter[index], yield_[index], own))
             state.row += count
         return forecasts
+
+    def _words(self, states: Sequence[State], batch: Sequence[Rows]) -> Arrays:
+        size, count = len(batch), batch[0].count
+        ids = np.zeros((size, count, 2, WORDS_PER_ROW), np.int64)
+        newest = np.zeros((size, count, 2, READING_SIZE), np.float32)
+        for index, (state, rows) in enumerate(zip(states, batch, strict=True)):
+            if rows.words:
+                words = [(w.row - state.row, SIDES.index(w.speaker), w.text) for w in rows.words]
+                ids[index], readings = word_ids(words, count), rows.readings
+                if self.reader:
+                    if readings is None:
+                        readings = self.reader.read(rows.words, state.voices)
+                    newest[index] = newest_readings(words, readings, count)
+        return {"words.ids": ids, "words.readings": newest}
 
     def _listen(
         self, listener: Graph, states: Sequence[State], batch: Sequence[Rows]

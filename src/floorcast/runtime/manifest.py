@@ -1,4 +1,4 @@
-"""A model folder: model.json, forecaster.onnx, and listener.onnx if it reads activity."""
+"""A model folder: model.json, forecaster.onnx, and, if needed, listener.onnx and reader.onnx."""
 
 from pathlib import Path
 from typing import Any
@@ -7,7 +7,8 @@ from floorcast.formats.files import read_versioned
 from floorcast.settings import Settings
 
 FORMAT_VERSION = 1
-INDEX, FORECASTER, LISTENER = "model.json", "forecaster.onnx", "listener.onnx"
+INDEX, FORECASTER = "model.json", "forecaster.onnx"
+LISTENER, READER = "listener.onnx", "reader.onnx"
 BUNDLED = Path(__file__).with_name("bundled")
 
 

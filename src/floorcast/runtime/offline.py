@@ -1,6 +1,6 @@
 """Forecast a whole file: a stream with fresh state, fed as fast as it decodes."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 import numpy as np
 
@@ -8,13 +8,14 @@ from floorcast.errors import FloorcastError
 from floorcast.formats.media import MediaInfo, Picture, read_pictures, read_sound
 from floorcast.frontend.activity import activity_ticks
 from floorcast.frontend.media_rows import HeardWord
+from floorcast.frontend.seats import seat_people
 from floorcast.runtime.conversation import Conversation
 from floorcast.runtime.engine import SIDES, Engine, Rows
 from floorcast.runtime.stream import BLOCK_S, Stream
 from floorcast.timeline.forecast import Forecast
-from floorcast.timeline.rows import ROW_S
+from floorcast.timeline.rows import ROW_S, Span, Word
 
-ANNOTATED_BLOCK_ROWS = 2048
+ANNOTATED_BLOCK_ROWS = 512
 VIDEO_BLOCK_S = 2  # decoded frames are large
 
 
@@ -32,15 +33,44 @@ def forecast_file(engine: Engine, conversation: Conversation) -> Forecast:
 def _from_annotations(engine: Engine, conversation: Conversation) -> Iterator[Forecast]:
     if engine.needs_media or not engine.listener:
         raise FloorcastError(f"{conversation.path}: this model needs sound or video, not an RTTM")
-    ticks = activity_ticks(conversation.spans or [], conversation.wearer, conversation.rows or 0)
-    words: dict[int, list[HeardWord]] = {}
-    for word in conversation.words:
-        heard = HeardWord(word.row, SIDES[word.speaker not in conversation.wearer], word.text)
-        words.setdefault(word.row // ANNOTATED_BLOCK_ROWS, []).append(heard)
-    state = engine.new_state(conversation.mode)
-    for index, first in enumerate(range(0, len(ticks), ANNOTATED_BLOCK_ROWS)):
-        known = ticks[first : first + ANNOTATED_BLOCK_ROWS]
-        yield engine.advance([state], [Rows(len(known), None, known, words.get(index, []))])[0]
+    spans, words, wearer = conversation.spans or [], conversation.words, conversation.wearer
+    count, mode = conversation.rows or 0, conversation.mode
+    readings = engine.reader.read(words, {}) if engine.reader else None
+    seating = seat_people(spans, words, wearer, mode, count) if engine.has_seats else None
+    states = [engine.new_state(mode)]
+    if seating is None:
+        views = [_blocks(spans, words, wearer, count, readings, None)]
+    else:
+        views = [_blocks(spans, words, wearer, count, readings, seating.seated[0])]
+        for seat, seated in enumerate(seating.seated[1:], 1):
+            own = seating.wearer(seat)
+            views.append(_blocks(seating.speech, seating.words, own, count, readings, seated))
+            states.append(engine.new_state("group"))
+    for batch in zip(*views, strict=True):
+        yield engine.advance(states, batch)[0]
+
+
+def _blocks(
+    spans: list[Span],
+    words: list[Word],
+    wearer: Collection[str],
+    count: int,
+    readings: np.ndarray | None,
+    seated: np.ndarray | None,
+) -> Iterator[Rows]:
+    ticks = activity_ticks(spans, wearer, count)
+    heard = [HeardWord(word.row, SIDES[word.speaker not in wearer], word.text) for word in words]
+    blocks = np.array([word.row for word in heard]) // ANNOTATED_BLOCK_ROWS
+    for index, first in enumerate(range(0, count, ANNOTATED_BLOCK_ROWS)):
+        at, places = slice(first, first + ANNOTATED_BLOCK_ROWS), np.flatnonzero(blocks == index)
+        yield Rows(
+            len(ticks[at]),
+            None,
+            ticks[at],
+            [heard[place] for place in places],
+            readings=None if readings is None else readings[places],
+            seated=None if seated is None else seated[at],
+        )
 
 
 def _from_media(engine: Engine, conversation: Conversation, info: MediaInfo) -> Iterator[Forecast]:

@@ -98,6 +98,6 @@ class BaseTask:
         """Sample counts and the like, for the provenance."""
         return {}
 
-    def export(self, folder: Path) -> dict[str, Any]:
-        """Write the model's files, and return its part of the manifest."""
+    def export(self, folder: Path, half: bool) -> dict[str, Any]:
+        """Write the model's files, and return its part of the manifest. See `write_graph`."""
         raise FloorcastError("a run of this task cannot be exported")

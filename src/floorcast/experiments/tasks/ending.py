@@ -90,6 +90,6 @@ class Task(SoundTask):
         final = np.concatenate(truth)
         return {"ap_final": (100 * average_precision(final, np.concatenate(scores)), len(final))}
 
-    def export(self, folder: Path) -> dict[str, Any]:
-        export_listener(self.listener, self.model, folder)
+    def export(self, folder: Path, half: bool) -> dict[str, Any]:
+        export_listener(self.listener, self.model, folder, half)
         return {}

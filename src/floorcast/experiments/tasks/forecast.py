@@ -6,15 +6,18 @@ from typing import Any, Literal
 
 import numpy as np
 import torch
+from pydantic import Field
 
 from floorcast.corpora.recording import Recording, View
-from floorcast.corpora.retiming import Retiming, RetimingOptions
+from floorcast.corpora.retiming import RetimingOptions
 from floorcast.errors import FloorcastError
 from floorcast.experiments.batches import Batching, Example, WindowBatches
+from floorcast.experiments.forecast_examples import TrainingViews
 from floorcast.experiments.frozen_base import BASE_FILE, FrozenOutputs, base_weights
 from floorcast.experiments.loop import to_tensors
+from floorcast.experiments.readings import Readings, adopt_reader
 from floorcast.experiments.scoring import ScoringOptions, score_run, select_map
-from floorcast.experiments.targets import dense_targets, event_targets, grammar_targets
+from floorcast.experiments.tables import seated
 from floorcast.experiments.tasks._base import BaseTask, TaskOptions
 from floorcast.models.checkpoints import load_checkpoint, load_strictly, save_checkpoint
 from floorcast.models.forecaster import Forecaster, ForecasterOptions, Outputs
@@ -24,7 +27,7 @@ from floorcast.store.arrays import Arrays
 from floorcast.store.runs import Job, Run
 from floorcast.store.store import Store
 from floorcast.timeline.forecast import Forecast
-from floorcast.timeline.rows import Labels, cutoffs_s
+from floorcast.timeline.rows import cutoffs_s
 
 PREDICT_ROWS = 1024
 
@@ -36,11 +39,16 @@ class ForecastOptions(TaskOptions):
     event_weight: float = 0.3
     outside_weight: float = 0.01  # of an event target outside the windows
     retime: RetimingOptions | None = None  # anew for each view in each epoch
+    unseated: float = Field(0.3, ge=0, le=1)  # with seats: the share of recordings trained without
     start_from: str | None = None  # a condition of the run given as `base`, at the same seed
 
     @property
     def features(self) -> set[str]:
         return stored_features(self.model.inputs)
+
+    @property
+    def reads(self) -> bool:
+        return "words.readings" in self.model.inputs
 
     @property
     def frozen_base(self) -> bool:
@@ -56,7 +64,9 @@ class Task(BaseTask):
         self, options: ForecastOptions, run: Run, store: Store, job: Job, device: torch.device
     ):
         super().__init__(options, run, store, job, device)
-        self.examples: list[Example] = []
+        self._readings = Readings(run) if options.reads else None
+        self.examples: list[Example] = []  # unless each epoch has its own
+        self._counts: dict[str, int] = {}
         base = options.model.base
         self._frozen = FrozenOutputs(run, base, device) if base else None
         first = next(run.views(store, "train"), None) or next(run.views(store, "select"))
@@ -82,8 +92,8 @@ class Task(BaseTask):
             stored = options.features - {
                 getattr(branch, "heard", None) for branch in options.model.branch_options.values()
             }
-            if options.retime is not None and (stored or options.model.base):
-                raise FloorcastError(f"{name}: `retime` works on timing and words alone")
+            if (options.retime or options.model.head.seat_notes) and (stored or options.model.base):
+                raise FloorcastError(f"{name}: `retime` and seats work on timing and words alone")
             if options.training.keep == "best" and (
                 "select" in recipe["train_on"] or not store.names("select")
             ):
@@ -101,6 +111,8 @@ class Task(BaseTask):
         has_base = any(options.model.base for options in conditions.values())
         if has_base and run.recipe["base"] and not (run.path / BASE_FILE).exists():
             save_checkpoint(run.path / BASE_FILE, base_weights(run.recipe["base"]))
+        if any(options.reads for options in conditions.values()):
+            adopt_reader(run)
         store = run.store()
         for options in conditions.values():
             if options.model.base and options.frozen_base and options.training.epochs:
@@ -116,7 +128,9 @@ class Task(BaseTask):
         score_run(run, store, splits)
 
     def source(self, recording: Recording, view: View, training: bool) -> Source:
-        return Source(self.store, self.run.features, recording, view, self.job.seed, training)
+        source = Source(self.store, self.run.features, recording, view, self.job.seed, training)
+        source.readings = self._readings.of(recording) if self._readings else None
+        return source
 
     def read(self, source: Source, frozen: bool) -> Arrays:
         """A view's inputs. With `frozen`, the base's stored outputs stand in for its inputs."""
@@ -130,69 +144,40 @@ class Task(BaseTask):
             inputs |= {name: source[name] for name in model.base.inputs}
         for branch in model.branch_options.values():
             inputs |= branch.read(source)
+        if model.head.seat_notes:
+            inputs["seats.seated"] = source["seats.seated"]
         return inputs
 
     def start(self) -> None:
-        if not self.options.training.epochs or not self.parameter_groups():
-            views = []
-        else:
-            splits = self.run.recipe["train_on"]
-            views = [view for split in splits for view in self.run.views(self.store, split)]
-        if self.options.model.head.mirrored:  # a group view brings its pair view along
-            in_groups = {recording.name for recording, view in views if view.mode == "group"}
-            views = [
-                (r, view) for r, view in views if view.mode == "group" or r.name not in in_groups
-            ]
-        self._views = views
-        self.examples = [self._example(*view) for view in views]
+        views = TrainingViews(self)
+        examples = views.plain() if self.options.training.epochs and self.parameter_groups() else []
+        self._counts = {
+            "training_views": len(examples),
+            "training_rows": sum(len(example.counted_rows) for example in examples),
+        }
+        self.examples = [] if views.varies else examples
         if self.options.start_from:
             earlier = Run(self.run.recipe["base"]).checkpoint(
                 Job(self.options.start_from, self.job.seed)
             )
             load_strictly(self.model, self.model.state_dict() | load_checkpoint(earlier), earlier)
-        elif self.examples:
+        elif examples:
             for branch in self.model.branches.values():
-                branch.fit([example.inputs for example in self.examples])  # type: ignore[operator]
-
-    def _example(
-        self, recording: Recording, view: View, retiming: Retiming | None = None
-    ) -> Example:
-        recording = retiming.recording(recording) if retiming else recording
-        source = self.source(recording, view, training=True)
-        source.retiming, labels = retiming, recording.labels(view)
-        valid = source.valid(self.run.features)  # so every condition trains on the same rows
-        targets = self._targets(labels, valid)
-        if self.options.model.head.mirrored:
-            exchanged = self._targets(labels.exchanged(), valid)
-            targets |= {f"mirror.{name}": array for name, array in exchanged.items()}
-        if self.options.model.head.grammar:
-            seen_exchanged = self.options.model.head.mirrored and view.mode == "pair"
-            words = grammar_targets(recording, view.wearer)
-            targets |= {k: v[:, ::-1] if seen_exchanged else v for k, v in words.items()}
-        return Example(self.read(source, self.options.frozen_base), targets, labels.stretch)
-
-    def _targets(self, labels: Labels, valid: np.ndarray) -> Arrays:
-        targets = dense_targets(labels, valid, self.options.timeline)
-        if self.options.model.head.events:
-            targets |= event_targets(labels, valid, self.options.outside_weight)
-        return targets
+                branch.fit([example.inputs for example in examples])  # type: ignore[operator]
 
     def batches(self, epoch: int) -> WindowBatches:
         rng = np.random.default_rng([self.job.seed, epoch])
-        examples, retime = self.examples, self.options.retime
-        if retime:
-            examples = [self._example(r, v, Retiming.draw(retime, r, rng)) for r, v in self._views]
+        examples = self.examples or list(TrainingViews(self).varied(rng))
         return WindowBatches(examples, self.options.batches, self.options.model.history, rng)
 
     def loss(self, batch: dict[str, torch.Tensor]) -> torch.Tensor:
+        if self.options.model.head.seat_notes:
+            batch = {name: tensor.transpose(1, 2).flatten(0, 1) for name, tensor in batch.items()}
         state = {"base": batch["base.before"]} if "base.before" in batch else None
         outputs = self.model(batch, state, self.options.batches.context)
         loss = self._loss(outputs, batch, "target.")
         if outputs.mirror is not None:
             loss = (loss + self._loss(outputs.mirror, batch, "target.mirror.")) / 2
-        if self.model.grammar is not None and outputs.hidden is not None:
-            targets = (batch["target.following"], batch["target.marks"])
-            loss = loss + self.model.grammar_loss(outputs.hidden, *targets)
         return loss
 
     def _loss(self, outputs: Outputs, batch: dict[str, torch.Tensor], prefix: str) -> torch.Tensor:
@@ -226,13 +211,15 @@ class Task(BaseTask):
     def forecast(self, recording: Recording, view: View) -> Forecast:
         """One pass from a zero state, with no reset at gaps."""
         source = self.source(recording, view, training=False)
-        inputs = self.read(source, self.options.frozen_base)
+        members = seated(source) if self.options.model.head.seat_notes else [source]
+        inputs, *rest = (self.read(member, self.options.frozen_base) for member in members)
         inputs.pop("base.state", None)
         example = Example(inputs, {}, recording.labels(view).stretch)
         state, probs, events = None, [], []
         for start in range(0, recording.rows, PREDICT_ROWS):
-            rows = np.arange(start, min(start + PREDICT_ROWS, recording.rows))[None]
-            block = example.take(inputs, rows, self.options.model.history)
+            rows = np.arange(start, min(start + PREDICT_ROWS, recording.rows))
+            parts = [example.take(own, rows, self.options.model.history) for own in [inputs, *rest]]
+            block = {name: np.stack([part[name] for part in parts]) for name in inputs}
             logits, event_logits, state, *_ = self.model(to_tensors(block, self.device), state)
             probs.append(logits[0].softmax(-1).cpu().numpy())
             if event_logits is not None:
@@ -260,17 +247,13 @@ class Task(BaseTask):
             self.run.write_forecast(self.job, recording, view, checkpoint, forecast)
 
     def facts(self) -> dict[str, Any]:
-        counted = (example.targets["counted"].any(axis=1).sum() for example in self.examples)
-        facts: dict[str, Any] = {
-            "training_views": len(self.examples),
-            "training_rows": int(sum(counted)),
-        }
+        facts: dict[str, Any] = self._counts | (self._readings.facts if self._readings else {})
         for branch in self.options.model.branch_options.values():
             views = self.run.views(self.store, "select")
             facts |= branch.figures(self.source(*view, training=False) for view in views)
         return facts
 
-    def export(self, folder: Path) -> dict[str, Any]:
+    def export(self, folder: Path, half: bool) -> dict[str, Any]:
         from floorcast.experiments.export_forecaster import export_forecaster
 
-        return export_forecaster(self, folder)
+        return export_forecaster(self, folder, half)

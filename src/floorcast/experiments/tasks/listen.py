@@ -76,8 +76,8 @@ class Task(SoundTask):
             for side, own, heard in zip(CLASSES[1:], truth.T, scores.T, strict=True)
         }
 
-    def export(self, folder: Path) -> dict[str, Any]:
-        export_listener(self.model, None, folder)
+    def export(self, folder: Path, half: bool) -> dict[str, Any]:
+        export_listener(self.model, None, folder, half)
         return {}
 
 

@@ -1,5 +1,7 @@
 """Who spoke at each tick and lately, and whether this is a pair or a group."""
 
+import math
+
 import numpy as np
 import torch
 from torch import nn
@@ -9,7 +11,7 @@ from floorcast.models.inputs import Source, activity_inputs
 from floorcast.store.arrays import Arrays
 from floorcast.timeline.rows import TICKS
 
-ACTIVITY = ["activity.ticks", "activity.memory", "activity.habits"]
+ACTIVITY = [f"activity.{name}" for name in ("ticks", "memory", "habits", "ages", "rates")]
 HABIT_SCALES = [20, 20, 10, 10, 5, 1]  # rare things get as wide a range as common ones
 
 
@@ -23,7 +25,8 @@ class TimingOptions(BranchOptions):
 
     def read(self, source: Source) -> Arrays:
         arrays = {"mode.group": source["mode.group"]}
-        if self.heard and source.training and not (source.retiming and source.retiming.aside):
+        as_rendered = source.seated is None and not (source.retiming and source.retiming.aside)
+        if self.heard and source.training and as_rendered:
             view = source.recording.views.index(source.view)
             ticks = source[f"{self.heard}.ticks"][:, view] / np.float32(255)
             ticks = source.retiming.ticks(ticks) if source.retiming else ticks
@@ -39,6 +42,7 @@ class Branch(BaseBranch):
         super().__init__(options, shapes)
         self.width = options.width
         size = 2 * TICKS + (3 + len(HABIT_SCALES)) * shapes["activity.memory"][0] + 1
+        size += math.prod(shapes["activity.ages"]) + math.prod(shapes["activity.rates"])
         self.project = nn.Sequential(nn.Linear(size, self.width), nn.ReLU())
         self.register_buffer("scales", torch.tensor(HABIT_SCALES).float(), persistent=False)
 
@@ -47,5 +51,6 @@ class Branch(BaseBranch):
         filled = memory[..., 2:]
         shares = torch.cat([memory[..., :2], inputs["activity.habits"] * self.scales], dim=-1)
         shares = (shares / (filled + 1e-3) + 1e-4).sqrt()  # small shares differ the most
-        parts = [inputs["activity.ticks"], shares, filled, inputs["mode.group"]]
+        ages, rates = (1 + inputs["activity.ages"]).log() / 6, 1.5 * inputs["activity.rates"].sqrt()
+        parts = [inputs["activity.ticks"], shares, filled, ages, rates, inputs["mode.group"]]
         return self.project(2 * torch.cat([part.flatten(2) for part in parts], dim=-1) - 1)
