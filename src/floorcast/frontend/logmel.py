@@ -1,7 +1,6 @@
 """Causal log-mel: one frame for each 20-ms tick, from the 32 ms that end at it."""
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 
 from floorcast.frontend.resample import RATE, ROW_SAMPLES
 from floorcast.timeline.rows import TICKS
@@ -22,7 +21,7 @@ def _mel_filters() -> np.ndarray:
     return (filters / filters.sum(axis=0)).astype(np.float32)
 
 
-_FILTERS = _mel_filters()
+_FILTERS = _mel_filters() * WINDOW**2  # undoes the transform's norm
 _TAPER = np.hanning(WINDOW + 2)[1:-1]
 _TAPER = (_TAPER / np.linalg.norm(_TAPER)).astype(np.float32)
 
@@ -35,11 +34,9 @@ def log_mel(sound: np.ndarray, before: np.ndarray | None = None) -> np.ndarray:
     if before is None:
         before = np.zeros((len(sound), OVERLAP), np.float32)
     padded = np.ascontiguousarray(np.concatenate([before, sound], axis=1), dtype=np.float32)
-    frames = as_strided(
-        padded,
-        (len(sound), sound.shape[1] // ROW_SAMPLES, TICKS, WINDOW),
-        (padded.strides[0], 4 * ROW_SAMPLES, 4 * HOP, 4),
-    )
+    shape = (len(sound), sound.shape[1] // ROW_SAMPLES, TICKS, WINDOW)
+    strides = (padded.strides[0], 4 * ROW_SAMPLES, 4 * HOP, 4)
+    frames = np.ndarray(shape, np.float32, padded, strides=strides)
     spectrum = np.fft.rfft(frames * _TAPER, norm="forward")  # this norm keeps to float32
     power = np.square(spectrum.real) + np.square(spectrum.imag)
-    return np.log10(power @ _FILTERS * WINDOW**2 + POWER_FLOOR)
+    return np.log10(power @ _FILTERS + POWER_FLOOR)

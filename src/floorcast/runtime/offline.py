@@ -1,5 +1,6 @@
 """Forecast a whole file: a stream with fresh state, fed as fast as it decodes."""
 
+import bisect
 from collections.abc import Collection, Iterator
 
 import numpy as np
@@ -33,15 +34,16 @@ def forecast_file(engine: Engine, conversation: Conversation) -> Forecast:
 def _from_annotations(engine: Engine, conversation: Conversation) -> Iterator[Forecast]:
     if engine.needs_media or not engine.listener:
         raise FloorcastError(f"{conversation.path}: this model needs sound or video, not an RTTM")
-    spans, words, wearer = conversation.spans or [], conversation.words, conversation.wearer
-    count, mode = conversation.rows or 0, conversation.mode
+    spans, wearer, mode = conversation.spans or [], conversation.wearer, conversation.mode
+    words, count = sorted(conversation.words, key=lambda word: word.row), conversation.rows or 0
     readings = engine.reader.read(words, {}) if engine.reader else None
     seating = seat_people(spans, words, wearer, mode, count) if engine.has_seats else None
-    states = [engine.new_state(mode)]
-    if seating is None:
-        views = [_blocks(spans, words, wearer, count, readings, None)]
-    else:
-        views = [_blocks(spans, words, wearer, count, readings, seating.seated[0])]
+    seated = None if seating is None else seating.seated[0]
+    states, views = (
+        [engine.new_state(mode)],
+        [_blocks(spans, words, wearer, count, readings, seated)],
+    )
+    if seating is not None:
         for seat, seated in enumerate(seating.seated[1:], 1):
             own = seating.wearer(seat)
             views.append(_blocks(seating.speech, seating.words, own, count, readings, seated))
@@ -58,18 +60,17 @@ def _blocks(
     readings: np.ndarray | None,
     seated: np.ndarray | None,
 ) -> Iterator[Rows]:
-    ticks = activity_ticks(spans, wearer, count)
-    heard = [HeardWord(word.row, SIDES[word.speaker not in wearer], word.text) for word in words]
-    blocks = np.array([word.row for word in heard]) // ANNOTATED_BLOCK_ROWS
-    for index, first in enumerate(range(0, count, ANNOTATED_BLOCK_ROWS)):
-        at, places = slice(first, first + ANNOTATED_BLOCK_ROWS), np.flatnonzero(blocks == index)
+    ticks, past = activity_ticks(spans, wearer, count), 0
+    for first in range(0, count, ANNOTATED_BLOCK_ROWS):
+        rows = slice(first, first + ANNOTATED_BLOCK_ROWS)
+        known = slice(past, past := bisect.bisect_left(words, rows.stop, key=lambda word: word.row))
         yield Rows(
-            len(ticks[at]),
+            len(ticks[rows]),
             None,
-            ticks[at],
-            [heard[place] for place in places],
-            readings=None if readings is None else readings[places],
-            seated=None if seated is None else seated[at],
+            ticks[rows],
+            [HeardWord(w.row, SIDES[w.speaker not in wearer], w.text) for w in words[known]],
+            readings=None if readings is None else readings[known],
+            seated=None if seated is None else seated[rows],
         )
 
 
