@@ -3,16 +3,20 @@ import json
 import av
 import numpy as np
 import pytest
-from scipy import signal
+from scipy import signal, special
+from sklearn.linear_model import LogisticRegression
 
 import floorcast
 from floorcast.cli.demo import SAMPLE
+from floorcast.corpora.readers import folder
 from floorcast.formats.forecasts import read_forecast
 from floorcast.formats.media import write_sound
 from floorcast.formats.transcripts import read_ctm, write_rttm
 from floorcast.frontend.activity import activity_ticks
 from floorcast.frontend.media_rows import load_sound
+from floorcast.runtime.conversation import Conversation
 from floorcast.timeline.rows import Span
+from floorcast.timeline.windows import EVENT, find_windows
 from tests.factories import conversation
 
 CALL, WORDS = SAMPLE.with_suffix(".opus"), SAMPLE.with_suffix(".ctm")
@@ -73,11 +77,27 @@ def test_later_annotations_change_no_earlier_row(model, tmp_path):
     assert not np.allclose(one.probs[100:], other.probs[100:])
 
 
-def from_transcript(model, folder, spans, words, rows):
-    write_rttm(folder / "a.rttm", "a", spans)
+@pytest.mark.parametrize("mode", ["group", "pair"])
+def test_enter_is_calibrated_on_real_conversation(model, data, mode):
+    scores, events = [], []
+    party = folder.prepare(data / "chime6", folder.Options()).recordings[0]
+    for view in [view for view in party.views if view.mode == mode][:2]:
+        talk = Conversation(data, set(view.wearer), mode, [], party.rows, spans=party.speech)
+        windows = find_windows(party.labels(view), "entry")
+        rows, held = windows.rows()
+        scores.append(model.predict(talk).enter[rows[held]])
+        events.append(np.repeat(windows.outcome == EVENT, windows.length))
+    scores, events = np.concatenate(scores), np.concatenate(events)
+    fitted = LogisticRegression(C=1e4).fit(special.logit(scores)[:, None], events)
+    assert 2 / 3 < fitted.coef_.item() < 3 / 2
+    assert scores.mean() == pytest.approx(events.mean(), rel=0.25)
+
+
+def from_transcript(model, home, spans, words, rows):
+    write_rttm(home / "a.rttm", "a", spans)
     lines = [f"a {w.speaker} {w.start_ms / 1000} 0.3 {w.text}\n" for w in words]
-    (folder / "a.ctm").write_text("".join(lines))
-    return model.predict(folder / "a.rttm", "A", folder / "a.ctm", mode="group", duration=rows / 5)
+    (home / "a.ctm").write_text("".join(lines))
+    return model.predict(home / "a.rttm", "A", home / "a.ctm", mode="group", duration=rows / 5)
 
 
 @pytest.mark.parametrize("rows", [12, 30, 70, 600])

@@ -71,5 +71,8 @@ class TrainingViews:
     def _targets(self, labels: Labels, valid: np.ndarray) -> Arrays:
         targets = dense_targets(labels, valid, self.options.timeline)
         if self.head.events:
-            targets |= event_targets(labels, valid, self.options.outside_weight)
+            outside = self.options.outside_weight
+            # The rule learns only a slope and an offset, which must suit the windows.
+            enter_outside = 0.0 if self.head.enter_by_rule else outside
+            targets |= event_targets(labels, valid, (enter_outside, outside))
         return targets

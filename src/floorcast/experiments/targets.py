@@ -14,17 +14,17 @@ def dense_targets(labels: Labels, valid: np.ndarray, timeline: str) -> Arrays:
     return {"classes": classes, "counted": same_stretch & valid[:, None]}
 
 
-def event_targets(labels: Labels, valid: np.ndarray, outside_weight: float) -> Arrays:
+def event_targets(labels: Labels, valid: np.ndarray, outside: tuple[float, float]) -> Arrays:
     """[T, 2] targets and weights for `enter` and `yield`.
 
     A listener may open a window where the reference has none, so rows outside windows get the same
-    question at a low weight: is the next start (or stop) within 2 s the wearer's alone?
+    question, at the weights `outside`: is the next start (or stop) within 2 s the wearer's alone?
     """
     rows = np.arange(len(labels))
     changes = np.diff(np.stack([labels.wearer, labels.others]).astype(np.int8), append=0, axis=1)
     changes[:, -1] = 0
     events = np.zeros((len(labels), 2), bool)
-    weights = np.full((len(labels), 2), outside_weight, np.float16)
+    weights = np.full((len(labels), 2), outside, np.float16)
     for column, (kind, direction) in enumerate(zip(KINDS, (1, -1), strict=True)):
         wearer, others = changes == direction
         moments = np.append(np.flatnonzero(wearer | others), len(labels) - 1)
