@@ -118,6 +118,8 @@ def test_a_reader_and_its_forecaster_say_what_they_lack(built, refused, tmp_path
     assert "no training words" in refused(
         "run", "reader", "--store", wordless.path, "-o", tmp_path / "r"
     )
+    reader = ("run", "reader", "--store", built / "store", "-o", tmp_path / "deep")
+    assert "has 4 layers" in refused(*reader, "--set", f"teacher={built / 'teacher'}")
     run = ("run", "bundled", "--store", built / "store", "-o", tmp_path / "run")
     assert "has no reader" in refused(*run, "--base", built / "listener")
 

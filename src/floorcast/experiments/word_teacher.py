@@ -6,10 +6,11 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 import torch
-from transformers import AutoModelForCausalLM
+from transformers import AutoConfig, AutoModelForCausalLM
 
 from floorcast.corpora.recording import MARKS, Recording
-from floorcast.features._pretrained import load_tokenizer, load_weights
+from floorcast.errors import FloorcastError
+from floorcast.features._pretrained import load_pretrained, load_tokenizer, load_weights
 from floorcast.frontend.words import after_pauses, word_id
 from floorcast.models.reader import TAUGHT
 from floorcast.models.vocabulary import MEANING_SIZE
@@ -26,6 +27,8 @@ RIDGE = 0.003
 class Teacher:
     def __init__(self, name: str, layers: int, dtype: torch.dtype, device: torch.device) -> None:
         self.tokenizer, self.device = load_tokenizer(name), device
+        if (most := load_pretrained(AutoConfig, name).num_hidden_layers) < layers:
+            raise FloorcastError(f"{name} has {most} layers; lower teacher_layers")
         model = load_weights(AutoModelForCausalLM, name, dtype, num_hidden_layers=layers)
         self.model = model.base_model.to(device).eval()
         self._tokens = functools.cache(

@@ -39,10 +39,8 @@ def _from_annotations(engine: Engine, conversation: Conversation) -> Iterator[Fo
     readings = engine.reader.read(words, {}) if engine.reader else None
     seating = seat_people(spans, words, wearer, mode, count) if engine.has_seats else None
     seated = None if seating is None else seating.seated[0]
-    states, views = (
-        [engine.new_state(mode)],
-        [_blocks(spans, words, wearer, count, readings, seated)],
-    )
+    views = [_blocks(spans, words, wearer, count, readings, seated)]
+    states = [engine.new_state(mode)]
     if seating is not None:
         for seat, seated in enumerate(seating.seated[1:], 1):
             own = seating.wearer(seat)

@@ -32,21 +32,19 @@ class Reader:
         """[words, READING_SIZE] after each text's last word, or zeros. `voices` move on."""
         readings = np.zeros((len(words), READING_SIZE), np.float32)
         for speaker, places in by_speaker(words).items():
-            voice = voices.get(speaker) or voices.setdefault(
-                speaker, Voice(self._graph.new_state())
-            )
+            if speaker not in voices:
+                voices[speaker] = Voice(self._graph.new_state())
             texts = [ids_in(words[place].text) for place in places]
             counts = [len(ids) for ids in texts]
-            ids = np.concatenate(texts)
             rows = np.repeat([words[place].row for place in places], counts)
-            paused, voice.last_row = after_pauses(rows, voice.last_row), int(rows[-1])
-            read = [
-                self._graph.step(
-                    {"ids": ids[None, at], "after_pause": paused[None, at]}, [voice.state]
-                )
-                for at in (slice(i, i + BLOCK_WORDS) for i in range(0, len(ids), BLOCK_WORDS))
-            ]
-            readings[places] = np.concatenate([r["readings"][0] for r in read])[
-                np.cumsum(counts) - 1
-            ]
+            each = self._follow(voices[speaker], np.concatenate(texts), rows)
+            readings[places] = each[np.cumsum(counts) - 1]
         return readings
+
+    def _follow(self, voice: Voice, ids: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        inputs = {"ids": ids, "after_pause": after_pauses(rows, voice.last_row)}
+        voice.last_row, parts = int(rows[-1]), []
+        for first in range(0, len(ids), BLOCK_WORDS):
+            block = {name: own[None, first : first + BLOCK_WORDS] for name, own in inputs.items()}
+            parts.append(self._graph.step(block, [voice.state])["readings"][0])
+        return np.concatenate(parts)
