@@ -126,8 +126,9 @@ def filmed(folder: Path, clips: int, rows: int) -> Recording:
     video, sound = folder / "clip.mp4", folder / "clip.m4a"
     with av.open(video, "w") as container:
         stream = container.add_stream("libx264", VIDEO["fps"], options={"preset": "veryfast"})
-        stream.width, stream.height, stream.bit_rate = width, height, VIDEO["bit_rate"]
-        stream.thread_type = "FRAME"
+        encoder = stream.codec_context
+        encoder.width, encoder.height, encoder.bit_rate = width, height, VIDEO["bit_rate"]
+        encoder.thread_type = "FRAME"
         for index in range(rows * VIDEO["fps"] // 5):
             pixels = np.ascontiguousarray(texture[:, 5 * index : 5 * index + width], np.uint8)
             container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, "rgb24")))

@@ -53,10 +53,10 @@ def test_a_clip_at_the_true_resolution(tmp_path):
     render(tmp_path, Options(sessions=[4], seconds=5, height=1080))
     with av.open(str(files.clips(tmp_path, "Video_Compressed", 4)[0])) as container:
         video, audio = container.streams.video[0], container.streams.audio[0]
-        assert (video.codec.name, video.average_rate, video.frames) == ("h264", 20, 100)
-        assert video.height == 1080
-        assert 2123 <= video.width <= 2204
-        assert (audio.rate, audio.channels) == (48_000, 2)
+        assert (video.codec_context.name, video.average_rate, video.frames) == ("h264", 20, 100)
+        assert video.codec_context.height == 1080
+        assert 2123 <= video.codec_context.width <= 2204
+        assert (audio.codec_context.rate, audio.codec_context.channels) == (48_000, 2)
         heard = np.hstack([frame.to_ndarray() for frame in container.decode(audio)])
     rate, array = files.array_sound(tmp_path, 4)
     assert (rate, array.shape) == (48_000, (6, 240_000))

@@ -61,8 +61,9 @@ def embedded(path):
 
 def onset_and_length_s(text):
     with av.open(io.BytesIO(base64.b64decode(text))) as container:
-        samples = np.concatenate([frame.to_ndarray()[0] for frame in container.decode(audio=0)])
-    return np.argmax(abs(samples) > 0.05) / 16000, len(samples) / 16000
+        frames = list(container.decode(audio=0))
+    samples, rate = np.concatenate([frame.to_ndarray()[0] for frame in frames]), frames[0].rate
+    return np.argmax(abs(samples) > 0.05) / rate, len(samples) / rate
 
 
 @pytest.mark.parametrize(("rate", "channels"), [(8000, 1), (44100, 2), (48000, 6)])

@@ -10,7 +10,7 @@ import floorcast
 from floorcast.cli.demo import SAMPLE
 from floorcast.corpora.readers import folder
 from floorcast.formats.forecasts import read_forecast
-from floorcast.formats.media import write_sound
+from floorcast.formats.media import probe, write_sound
 from floorcast.formats.transcripts import read_ctm, write_rttm
 from floorcast.frontend.activity import activity_ticks
 from floorcast.frontend.media_rows import load_sound
@@ -33,7 +33,7 @@ def sound():
 
 
 def saved(path, sound, rate=16000, codec="pcm_f32le"):
-    write_sound(path, signal.resample_poly(sound, rate, 16000, axis=1), rate, codec)
+    write_sound(path, signal.resample_poly(sound, rate, 16000, axis=1), rate, codec, b="64000")
     return path
 
 
@@ -135,6 +135,28 @@ def test_usual_media_give_the_same_activity(model, sound, tmp_path, name, rate, 
     expected = model.predict(saved(tmp_path / "plain.wav", sound), 1).now > 0.5
     now = model.predict(saved(tmp_path / name, sound, rate, codec), "CH1").now[: len(expected)]
     assert np.mean((now > 0.5) == expected) > 0.95
+
+
+def test_a_title_that_is_not_utf8_changes_nothing(model, sound, tmp_path):
+    plain = saved(tmp_path / "plain.wav", sound)
+    tagged = tmp_path / "tagged.wav"
+    assert b"Lavf" in plain.read_bytes()[:200]  # the encoder's own tag
+    tagged.write_bytes(plain.read_bytes().replace(b"Lavf", "café".encode("latin-1"), 1))
+    assert_same_rows(model.predict(tagged, 1), model.predict(plain, 1))
+
+
+def test_video_in_an_unknown_format_leaves_the_sound(model, sound, tmp_path):
+    with av.open(tmp_path / "a.mkv", "w") as container:
+        video = container.add_stream("mpeg4", 5, width=32, height=32)
+        audio = container.add_stream("pcm_f32le", 16000, layout="stereo")
+        samples = av.AudioFrame.from_ndarray(np.ascontiguousarray(sound), "fltp", "stereo")
+        samples.sample_rate, samples.pts = 16000, 0
+        container.mux([*video.encode(av.VideoFrame(32, 32)), *video.encode(None)])
+        container.mux([*audio.encode(samples), *audio.encode(None)])
+    unknown = tmp_path / "unknown.mkv"
+    unknown.write_bytes((tmp_path / "a.mkv").read_bytes().replace(b"V_MPEG4", b"V_OTHER"))
+    assert (probe(tmp_path / "a.mkv").width, probe(unknown).width) == (32, 0)
+    assert_same_rows(model.predict(unknown, 1), model.predict(tmp_path / "a.mkv", 1))
 
 
 @pytest.mark.parametrize("decibels", [-38, 10])

@@ -71,7 +71,7 @@ def _open(path: Path) -> Iterator[av.container.InputContainer]:
     try:
         # Local files only: a playlist must not make floorcast fetch an address.
         options = {"protocol_whitelist": "file"}
-        with av.open(f"file:{path}", options=options, metadata_errors="ignore") as container:
+        with av.open(f"file:{path}", options=options) as container:
             yield container
     except av.FFmpegError as error:
         cause = f"not sound or video, or damaged or cut short ({error.strerror})"
@@ -80,7 +80,8 @@ def _open(path: Path) -> Iterator[av.container.InputContainer]:
 
 def _video_stream(container: av.container.InputContainer) -> av.VideoStream | None:
     cover_art = av.stream.Disposition.attached_pic
-    return next((s for s in container.streams.video if not s.disposition & cover_art), None)
+    decodable = (stream for stream in container.streams.video if stream.codec_context)
+    return next((stream for stream in decodable if not stream.disposition & cover_art), None)
 
 
 def probe(path: Path) -> MediaInfo:
@@ -95,7 +96,7 @@ def probe(path: Path) -> MediaInfo:
             rate, channels = sound.sample_rate, sound.layout.nb_channels
             check_sound(rate, channels, path)
         if video := _video_stream(container):
-            width, height = video.width, video.height
+            width, height = video.codec_context.width, video.codec_context.height
             check_picture(width, height, path)
         return MediaInfo(duration_s, rate, channels, width, height)
 
@@ -123,7 +124,7 @@ def _sound_blocks(path: Path, info: MediaInfo) -> Iterator[np.ndarray]:
         return av.AudioResampler("flt", layout, info.rate, frame_size=BLOCK_SAMPLES)
 
     with _open(path) as container:
-        layout = container.streams.audio[0].layout
+        layout = container.streams.audio[0].codec_context.layout
         origin_s = (container.start_time or 0) / av.time_base
         to_float, end_s = converter(), 0.0
         for frame in container.decode(audio=0):
@@ -150,12 +151,13 @@ def read_pictures(path: Path, banner: int = 0) -> Iterator[tuple[float, Picture]
     with _open(path) as container:
         stream = _video_stream(container)
         if stream is None:
-            raise FloorcastError(f"{path}: the file has no video")
-        check_picture(stream.width, stream.height, path)
-        stream.thread_type = "AUTO"
+            raise FloorcastError(f"{path}: the file has no video, or none in a known format")
+        decoder = stream.codec_context
+        check_picture(decoder.width, decoder.height, path)
+        decoder.thread_type = "AUTO"
         origin_s = (container.start_time or 0) / av.time_base
         for frame in container.decode(stream):
-            if frame.pts is not None:
+            if frame.time is not None:
                 yield frame.time - origin_s, Picture(frame, banner)
 
 

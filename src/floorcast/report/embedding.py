@@ -15,6 +15,7 @@ from floorcast.frontend.media_rows import PICTURE_MS, slotted_pictures
 
 MAX_HOURS = 4  # browsers refuse much longer strings
 SOUND_RATE = 16_000
+MP3_RATE = 32_000  # below this, PyAV 19's encoder misstates its delay and the sound plays late
 SOUND_BIT_RATE = 32_000
 VIDEO_BITS = 400_000_000  # a longer video gets fewer bits a second
 MAX_VIDEO_BIT_RATE = 700_000
@@ -42,7 +43,7 @@ def encode_media(
 def encode_sound(file: IO[bytes], blocks: Iterable[np.ndarray], rate: int) -> None:
     """[channels, samples] blocks as mono MP3. Its constant bit rate makes seeking exact."""
     with av.open(file, "w", format="mp3") as container:
-        stream = _sound_stream(container, "libmp3lame", {"compression_level": "7"})
+        stream = _sound_stream(container, "libmp3lame", MP3_RATE, {"compression_level": "7"})
         for frame in _mono_frames(blocks, rate):
             container.mux(stream.encode(frame))
         container.mux(stream.encode(None))
@@ -60,12 +61,13 @@ def _encode_video(
     blocks = read_sound(media) if info.rate else silence
     frame_rate = 1000 // PICTURE_MS // stride
     with av.open(file, "w", format="mp4") as container:
-        sound = _sound_stream(container, "aac", {"aac_coder": "fast"})
+        sound = _sound_stream(container, "aac", SOUND_RATE, {"aac_coder": "fast"})
         options = {"preset": "superfast", "g": str(4 * frame_rate)}
         video = container.add_stream("libx264", rate=frame_rate, options=options)
         assert isinstance(video, av.VideoStream)
-        video.bit_rate, video.pix_fmt = bit_rate, "yuv420p"
-        video.width, video.height = size = _fitted_size(first, side)
+        encoder = video.codec_context
+        encoder.bit_rate, encoder.pix_fmt = bit_rate, "yuv420p"
+        encoder.width, encoder.height = size = _fitted_size(first, side)
         end_ms = 0.0
         for block in _mono_frames(blocks, info.rate or SOUND_RATE):
             end_ms += block.samples * 1000 / block.sample_rate
@@ -90,11 +92,11 @@ def _fitted_size(first: Picture | None, side: int) -> tuple[int, int]:
 
 
 def _sound_stream(
-    container: av.container.OutputContainer, codec: str, options: dict[str, str]
+    container: av.container.OutputContainer, codec: str, rate: int, options: dict[str, str]
 ) -> av.AudioStream:
-    stream = container.add_stream(codec, rate=SOUND_RATE, layout="mono", options=options)
+    stream = container.add_stream(codec, rate=rate, layout="mono", options=options)
     assert isinstance(stream, av.AudioStream)
-    stream.bit_rate = SOUND_BIT_RATE
+    stream.codec_context.bit_rate = SOUND_BIT_RATE
     return stream
 
 

@@ -26,9 +26,9 @@ def write_video(
     with av.open(f"file:{path}", "w") as container:
         quick = {"preset": "ultrafast", "crf": "20", "threads": "1"}
         video = container.add_stream("libx264", FPS, quick)
-        video.width, video.height = size
+        video.codec_context.width, video.codec_context.height = size
         audio = container.add_stream("aac", rate, {"aac_coder": "fast"}, layout="stereo")
-        audio.bit_rate = 96_000
+        audio.codec_context.bit_rate = 96_000
         sound = av.AudioFrame.from_ndarray(np.ascontiguousarray(ears), "fltp", "stereo")
         sound.sample_rate, sound.pts = rate, 0
         container.mux([*audio.encode(sound), *audio.encode(None)])
