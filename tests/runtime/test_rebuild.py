@@ -26,8 +26,9 @@ from floorcast.metrics.horizon_rule import event_scores
 from floorcast.metrics.results import read_metrics
 from floorcast.models.ending import Ending, EndingOptions
 from floorcast.models.listener import Listener, ListenerOptions
+from floorcast.store.ledger import looks
 from floorcast.store.runs import Run
-from floorcast.store.store import write_store
+from floorcast.store.store import Store, write_store
 from floorcast.timeline.rows import Word
 from tests.factories import recording, small_store
 from tests.language_model import save_language_model
@@ -122,6 +123,13 @@ def test_a_reader_and_its_forecaster_say_what_they_lack(built, refused, tmp_path
     assert "has 4 layers" in refused(*reader, "--set", f"teacher={built / 'teacher'}")
     run = ("run", "bundled", "--store", built / "store", "-o", tmp_path / "run")
     assert "has no reader" in refused(*run, "--base", built / "listener")
+
+
+def test_a_reader_keeps_no_states_and_costs_no_look(built, cli, refused):
+    assert not list((built / "reader").rglob("*.npy"))
+    cli("freeze", built / "reader")
+    assert "through a forecaster" in refused("test", built / "reader")
+    assert not looks(Store(built / "store"))
 
 
 def test_half_weights_take_less_room_and_change_little(built, cli, tmp_path):

@@ -11,7 +11,7 @@ from floorcast.cli import _options
 @click.option("--condition", help="Which condition, if the run has several.")
 @click.option("--seed", type=int, help="Which seed [default: the first].")
 @click.option("--listener", type=_options.PATH, help="A listener's run [default: the bundled one].")
-@click.option("--ending", multiple=True, metavar="KEY=VALUE", help="A weight within `enter`.")
+@click.option("--ending", multiple=True, metavar="KEY=VALUE", help="A weight for a turn's end.")
 @click.option("--half", is_flag=True, help="Store the weights in 16 bits, at half the size.")
 def command(
     run: Path,

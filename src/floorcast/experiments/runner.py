@@ -79,11 +79,12 @@ def score_test(path: str | Path, device: str | None = None) -> Run:
     choose_device(device)
     with sole_writer(run.path):
         seal = require_frozen(run)
-        _check_testable(run)
+        task = task_class(Recipe.parse(run.recipe, run.path))
+        _check_testable(run, task)
         store = open_test(run.store(), str(run.path.resolve()), seal)
         for job in run.jobs:
             trained_task(run, store, job, device).predict(["test"])
-        task_class(Recipe.parse(run.recipe, run.path)).score(run, store, ["test"])
+        task.score(run, store, ["test"])
         write_run_report(run)
     return run
 
@@ -167,8 +168,10 @@ def _readable_digest(store: Store) -> str:
     return digest({name: entry for name, entry in store.entries.items() if entry.split != "test"})
 
 
-def _check_testable(run: Run) -> None:
+def _check_testable(run: Run, task: type[BaseTask]) -> None:
     """Refuse what would fail or mislead, before it costs a look. No test data is read."""
+    if task.untestable:
+        raise FloorcastError(task.untestable)
     store = run.store(sealed=False)
     if not store.names("test"):
         raise FloorcastError(f"{store.path} has no test recordings")

@@ -11,17 +11,32 @@ class Exchange(nn.Module):
 
     def __init__(self, width: int, notes: int) -> None:
         super().__init__()
-        self.say = nn.Sequential(nn.Linear(width, notes), nn.GELU())
+        self.say = nn.Linear(width, notes)
         self.hear = nn.Linear(notes, width, bias=False)
 
     def forward(self, hidden: torch.Tensor, seated: torch.Tensor) -> torch.Tensor:
         """A batch is one conversation. In training it is several, each of SEATS in a row."""
-        said = self.say(hidden)
+        layers = self.say.weight, self.say.bias, self.hear.weight
+        return _exchange(hidden, seated, *layers, SEATS if self.training else 0)
+
+
+@torch.jit.script_if_tracing  # keeps the branch in an exported model, so a lone stream skips it
+def _exchange(
+    hidden: torch.Tensor,
+    seated: torch.Tensor,
+    say: torch.Tensor,
+    bias: torch.Tensor,
+    hear: torch.Tensor,
+    table: int,
+) -> torch.Tensor:
+    if hidden.size(0) > 1:
+        said = nn.functional.gelu(nn.functional.linear(hidden, say, bias))
         seated = seated.to(said.dtype)
         said = said * seated
-        if self.training:
-            tables = said.unflatten(0, (-1, SEATS))
+        if table:
+            tables = said.unflatten(0, (-1, table))
             rest = (tables.sum(dim=1, keepdim=True) - tables).flatten(0, 1)
         else:
             rest = said.sum(dim=0, keepdim=True) - said
-        return hidden + self.hear(rest * seated)
+        hidden = hidden + nn.functional.linear(rest * seated, hear)
+    return hidden

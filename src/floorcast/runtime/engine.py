@@ -14,6 +14,7 @@ from floorcast.frontend.media_rows import HeardWord, MediaRows
 from floorcast.frontend.memory import new_memory, remember
 from floorcast.frontend.resample import ROW_SAMPLES
 from floorcast.frontend.words import READING_SIZE, WORDS_PER_ROW, newest_readings, word_ids
+from floorcast.runtime.endings import ending_evidence, pass_turns
 from floorcast.runtime.graph import Arrays, Graph
 from floorcast.runtime.manifest import FORECASTER, LISTENER, READER, Stage, read_manifest
 from floorcast.runtime.reader import Reader, Voice
@@ -48,6 +49,7 @@ class State:
     row: int = 0  # since this state began
     first_row: int = 0  # where it began on the stream's clock
     outside: float | None = None  # another detector's logit that the present pause ends a turn
+    flagged: bool = False  # the wearer has come as a flag, so its turns' ends are not heard
     voices: dict[str, Voice] = field(default_factory=dict)
     history: Arrays = field(default_factory=dict)
     memory: np.ndarray = field(default_factory=lambda: new_memory()[0])
@@ -99,15 +101,15 @@ class Engine:
             for state, after in zip(states, memory, strict=True):
                 state.memory[:] = after
             if ending is not None:
-                extras["complete"] = _sigmoid(ending.sum(axis=-1) / 2)
+                extras["complete"] = _sigmoid(ending[:, :, 1].sum(axis=-1) / 2)
                 extras["others_power"] = np.array([_others_power(rows) for rows in batch])
         outputs = self.forecaster.step(inputs, [state.forecaster for state in states])
+        if ending is not None:
+            self._weigh_endings(states, outputs, ending, inputs["activity.ages"][:, :, 0])
         enter: Any = [None] * size
         yield_: Any = enter
         if "events" in outputs:
-            enter = outputs["events"][..., 0]
-            enter = _sigmoid(enter if ending is None else self._fold(states, enter, ending, now))
-            yield_ = _sigmoid(outputs["events"][..., 1])
+            enter, yield_ = _sigmoid(outputs["events"]).transpose(2, 0, 1)
         forecasts = []
         for index, state in enumerate(states):
             time_s = cutoffs_s(count, state.first_row + state.row)
@@ -146,19 +148,23 @@ class Engine:
                 np.copyto(ticks, rows.known, where=~np.isnan(rows.known))
         return heard["ticks"], heard["ending"]
 
-    def _fold(
-        self, states: Sequence[State], enter: np.ndarray, ending: np.ndarray, now: np.ndarray
-    ) -> np.ndarray:
-        """The logit of `enter`, with what was heard of the turn's end."""
+    def _weigh_endings(
+        self, states: Sequence[State], outputs: Arrays, ending: np.ndarray, since: np.ndarray
+    ) -> None:
         weights = self.manifest.ending
-        timing = np.array([[1 if s.group else weights.pair_timing] for s in states], np.float32)
-        evidence = weights.final * ending[..., 0] + weights.taught * ending[..., 1] + weights.offset
+        evidence = ending_evidence(weights, ending)
         for index, state in enumerate(states):
+            if state.flagged:
+                evidence[index, :, 0] = weights.offset
             if state.outside is not None:  # it holds until someone speaks
-                same_pause = np.cumsum(now[index].max(axis=1) > 0.5) == 0
-                evidence[index] += weights.outside * state.outside * same_pause
+                same_pause = since[index].all(axis=1).cumprod()
+                evidence[index, :, 1] += weights.outside * state.outside * same_pause
                 state.outside = state.outside if same_pause[-1] else None
-        return timing * enter + evidence
+        in_pair = (weights.pair_timing, weights.pair_horizons)
+        timing = np.array([(1, 1) if state.group else in_pair for state in states], np.float32)
+        pass_turns(outputs["probs"], since, evidence, timing[:, 1:])
+        if "events" in outputs:
+            outputs["events"][..., 0] = timing[:, :1] * outputs["events"][..., 0] + evidence[..., 1]
 
     def _extract(self, states: Sequence[State], batch: Sequence[Rows]) -> tuple[Arrays, Arrays]:
         """The stages' arrays as the forecaster's inputs, and those that a forecast shows."""

@@ -19,6 +19,7 @@ def _open(network: bytes, threads: int, ones: Sequence[str] = ()) -> onnxruntime
     options.intra_op_num_threads, options.inter_op_num_threads = threads, 1
     options.log_severity_level = 4
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    options.enable_mem_reuse = not ones  # a row's tensors are too small to be worth sharing
     for axis in ones:
         options.add_free_dimension_override_by_name(axis, 1)
     return onnxruntime.InferenceSession(network, options, ["CPUExecutionProvider"])
@@ -38,6 +39,7 @@ class Graph:
         self.inputs = {each.name: _DTYPES[each.type] for each in declared}
         self.outputs = [each.name for each in self._session.get_outputs()]
         self._state = {e.name: e.shape[1:] for e in declared if e.name.startswith("state.")}
+        self._next = {name: name.replace("state.", "next.", 1) for name in self._state}
         self._by_row = next(name for name in self.inputs if name not in self._state)
 
     @functools.cached_property
@@ -57,12 +59,14 @@ class Graph:
 
     def step(self, inputs: Arrays, states: Sequence[Arrays]) -> Arrays:
         """Run a batch, one state for each of its members, and move the states on."""
-        joined = states[0]
-        if len(states) > 1:
-            joined = {name: np.concatenate([s[name] for s in states]) for name in self._state}
+        if len(states) == 1:
+            outputs = self.run(inputs | states[0])
+            states[0].update({name: outputs.pop(after) for name, after in self._next.items()})
+            return outputs
+        joined = {name: np.concatenate([s[name] for s in states]) for name in self._state}
         outputs = self.run(inputs | joined)
         for name in self._state:
-            after = outputs.pop(f"next{name[5:]}")
+            after = outputs.pop(self._next[name])
             for index, state in enumerate(states):
                 state[name][0] = after[index]
         return outputs

@@ -18,13 +18,14 @@ class Stage(Settings):
 
 
 class EndingWeights(Settings):
-    """With sound, the logit of `enter` is a weighted sum. By default the forecaster's stands."""
+    """With sound, the log-odds that a turn passes are a weighted sum of these parts."""
 
-    pair_timing: float = 1.0  # of the forecaster's own logit, in pair mode
-    final: float = 0.0  # of the listener's two logits that a turn sounds complete
+    pair_timing: float = 1.0  # the forecaster's own, in pair mode: for `enter`
+    pair_horizons: float = 1.0  # and for the ten horizons
+    final: float = 0.0  # the listener's two logits that a turn sounds complete
     taught: float = 0.0
     offset: float = 0.0
-    outside: float = 1.0  # of a score given to `Stream.push_turn_score`
+    outside: float = 1.0  # a score given to `Stream.push_turn_score`
 
 
 class Manifest(Settings):

@@ -174,21 +174,27 @@ class Stream:
     def _play_wearer(self) -> np.ndarray:
         return self._wearer.push(self._queue.take(self._wearer_due))
 
+    def _ticks_since(self, row: int) -> int:
+        return self._others.samples * TICKS_PER_S // self.sample_rate - row * TICKS
+
     def _rows(self, others: np.ndarray, flag: bool | None) -> Rows | None:
         listening, first_row = self._engine.listener is not None, self._others.rows
+        if flag is not None and not self._state.flagged:
+            self._state.flagged, self._flags = True, [math.nan] * self._ticks_since(first_row)
         if listening and self.channels > 1:
             others = others.mean(axis=0, keepdims=True)
         sound = self._others.push(others * 0 if self.muted else others)
         count, known = self._others.rows - first_row, None
-        if listening:
-            ticks = self._others.samples * TICKS_PER_S // self.sample_rate - first_row * TICKS
-            self._flags += [math.nan if flag is None else flag] * (ticks - len(self._flags))
+        if self._state.flagged:
+            new_ticks = self._ticks_since(first_row) - len(self._flags)
+            self._flags += [math.nan if flag is None else flag] * new_ticks
         if not count:
             return None
-        if listening:
+        if self._state.flagged:
             known = np.full((count, TICKS, 2), np.nan, np.float32)
             known[..., 0].flat[:] = self._flags[: count * TICKS]
             del self._flags[: count * TICKS]
+        if listening:
             sound = np.concatenate([self._play_wearer(), sound])
         words = sorted((w for w in self._words if w.row < self._others.rows), key=lambda w: w.row)
         for word in words:

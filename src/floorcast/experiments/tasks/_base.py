@@ -47,6 +47,7 @@ class BaseTask:
     """One condition and seed. Torch is seeded before it is made."""
 
     Options: ClassVar[type[TaskOptions]]
+    untestable: ClassVar[str] = ""  # why its runs have no test figures, if they have none
     model: torch.nn.Module
 
     def __init__(self, options: Any, run: Run, store: Store, job: Job, device: torch.device):

@@ -1,6 +1,7 @@
 """Train a reader to follow a language model through each person's words."""
 
 import functools
+import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -40,12 +41,14 @@ class Task(PerceiverTask):
     Options = ReadOptions
     options: ReadOptions
     model: Reader
+    untestable = "a reader is tested through a forecaster that uses it"
 
     def __init__(
         self, options: ReadOptions, run: Run, store: Store, job: Job, device: torch.device
     ):
         super().__init__(options, run, store, job, device)
         self.model = Reader(options.model).to(device)
+        self._states = run.folder(job) / "teacher"  # kept until the job ends, for a resumed one
 
     @classmethod
     def check(cls, conditions: Mapping[str, Any], recipe: Mapping[str, Any], store: Store) -> None:
@@ -66,12 +69,12 @@ class Task(PerceiverTask):
         self.model.vocabulary.fit((example.inputs["ids"] for example in self._training), meanings)
 
     def _people(self, split: str) -> Iterator[tuple[np.ndarray, ...]]:
-        """Each person's ids, pauses, teacher's states and outcomes. The states are kept."""
+        """Each person's ids, pauses, teacher's states and outcomes."""
         for name in tqdm(self.store.names(split), "teacher", leave=False, disable=None):
             recording = self.store.recording(name)
             for speaker, places in by_speaker(recording.words).items():
                 words = [recording.words[place] for place in places]
-                path = self.run.folder(self.job) / "teacher" / f"{digest([name, speaker])}.npy"
+                path = self._states / f"{digest([name, speaker])}.npy"
                 if not path.exists():
                     with atomic(path) as draft, draft.open("wb") as file:
                         np.save(file, self.teacher.states(words))
@@ -107,12 +110,11 @@ class Task(PerceiverTask):
         }
 
     def predict(self, splits: list[str], checkpoint: str = "kept") -> None:
-        if "test" in splits:
-            raise FloorcastError("a reader is tested through a forecaster that uses it")
         super().predict(splits, checkpoint)
         if self.job == self.run.jobs[0]:
             with atomic(self.run.path / READER) as draft:
                 self._write_graph(draft)
+        shutil.rmtree(self._states)
 
     def _write_graph(self, path: Path) -> None:
         def step(tensors: Tensors) -> Tensors:
