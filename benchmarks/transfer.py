@@ -12,6 +12,8 @@ from floorcast.frontend.activity import activity_ticks
 from floorcast.frontend.media_rows import load_sound
 from floorcast.timeline.rows import Labels
 
+DENSE = ("mean_map", "onset_ap", "offset_ap")
+
 
 def main(size: Size) -> dict[str, Any]:
     model = floorcast.load()
@@ -31,10 +33,11 @@ def main(size: Size) -> dict[str, Any]:
             peer.append(pair.forecast(heard[wearer][:rows], heard[1 - wearer][:rows]))
             ticks = activity_ticks(read_rttm(path.with_suffix(".rttm")), [f"ch{wearer}"], rows)
             labels.append(Labels.unbroken(*ticks[:, -1].T))
+    calls, calls_baseline = headline(labels, own), headline(labels, peer)
     return {
         "chime6": chime,
         "chime6_persistence_mean_map": chime_baseline["mean_map"],
-        "calls_mean_map": headline(labels, own)["mean_map"],
-        "calls_silero_persistence_mean_map": headline(labels, peer)["mean_map"],
+        **{f"calls_{name}": calls[name] for name in DENSE},
+        **{f"calls_silero_persistence_{name}": calls_baseline[name] for name in DENSE},
         "target_met": chime["mean_map"] >= 70.6,
     }

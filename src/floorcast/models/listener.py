@@ -148,5 +148,5 @@ def listen_to_scenes(listener: Listener, mel: np.ndarray, scene_rows: int) -> np
     padded = np.pad(mel.astype(np.float32), [(0, -len(mel) % scene_rows), (0, 0), (0, 0), (0, 0)])
     scenes = torch.as_tensor(padded).unflatten(0, (-1, scene_rows)).transpose(1, 2)
     device = next(listener.parameters()).device
-    speech = torch.cat([listener(part.to(device))[0] for part in scenes.split(16)])
+    speech = torch.cat([listener(part.to(device))[0] for part in scenes.split(4)])
     return speech.sigmoid().permute(0, 2, 3, 1).flatten(0, 1)[: len(mel)].cpu().numpy()
