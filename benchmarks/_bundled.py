@@ -16,15 +16,15 @@ from floorcast.store.store import Store
 from floorcast.timeline.forecast import Forecast
 from floorcast.timeline.rows import Labels
 
-HEADLINE = {
+DENSE = {
     "mean_map": ("map", "mean"),
     "onset_ap": ("onset_ap", "mean"),
     "offset_ap": ("offset_ap", "mean"),
-    **{
-        name: (name, "")
-        for kind in ("entry", "yield")
-        for name in (f"false_{kind}_at_50", f"false_{kind}_at_80")
-    },
+}
+HEADLINE = DENSE | {
+    name: (name, "")
+    for kind in ("entry", "yield")
+    for name in (f"false_{kind}_at_50", f"false_{kind}_at_80")
 }
 
 

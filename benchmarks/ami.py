@@ -4,7 +4,14 @@ import dataclasses
 from typing import Any
 
 import floorcast
-from benchmarks._bundled import ami_persistence, ami_test_store, forecast_view, headline, views_of
+from benchmarks._bundled import (
+    DENSE,
+    ami_persistence,
+    ami_test_store,
+    forecast_view,
+    headline,
+    views_of,
+)
 from benchmarks._common import Size, ami_store
 from floorcast.corpora.recording import Recording, View
 from floorcast.runtime.engine import SIDES
@@ -51,5 +58,5 @@ def main(size: Size) -> dict[str, Any]:
             baseline = headline(
                 labels, [table.forecast(view.wearer, view.others) for view in labels]
             )
-            figures[f"{mode}_persistence"] = {k: v for k, v in baseline.items() if "false" not in k}
+            figures[f"{mode}_persistence"] = {name: baseline[name] for name in DENSE}
     return {"split": split, **figures, "target_met": met}

@@ -33,6 +33,7 @@ def sound():
 
 
 def saved(path, sound, rate=16000, codec="pcm_f32le"):
+    # At its default bit rate, PyAV 19's MP3 encoder overruns its buffer when it is flushed.
     write_sound(path, signal.resample_poly(sound, rate, 16000, axis=1), rate, codec, b="64000")
     return path
 

@@ -9,16 +9,17 @@ from floorcast.timeline.rows import BACKGROUND, OTHERS, WEARER
 
 def event_scores(forecast: Forecast) -> dict[str, np.ndarray]:
     """The model's own `enter` and `yield` where it has them, and otherwise the rule's."""
+    probs = forecast.probs
     return {
-        "entry": _enter(forecast.probs) if forecast.enter is None else forecast.enter,
-        "yield": _yield(forecast.probs) if forecast.yield_ is None else forecast.yield_,
+        "entry": speaks_first(probs, WEARER) if forecast.enter is None else forecast.enter,
+        "yield": _yield(probs) if forecast.yield_ is None else forecast.yield_,
     }
 
 
-def _enter(probs: np.ndarray) -> np.ndarray:
-    """The chance that the first speech is the wearer's, were the horizons independent."""
-    silent_before = np.cumprod(probs[:, :-1, BACKGROUND], axis=1)
-    return probs[:, 0, WEARER] + (silent_before * probs[:, 1:, WEARER]).sum(axis=1)
+def speaks_first(probs: np.ndarray, side: int) -> np.ndarray:
+    """The chance that the first speech is this class's, were the horizons independent."""
+    silent_before = probs[..., :-1, BACKGROUND].cumprod(axis=-1)
+    return probs[..., 0, side] + (silent_before * probs[..., 1:, side]).sum(axis=-1)
 
 
 def _yield(probs: np.ndarray) -> np.ndarray:

@@ -3,8 +3,9 @@
 import numpy as np
 
 from floorcast.frontend.memory import LONG_AGO
+from floorcast.metrics.horizon_rule import speaks_first
 from floorcast.runtime.manifest import EndingWeights
-from floorcast.timeline.rows import BACKGROUND, WEARER
+from floorcast.timeline.rows import OTHERS, WEARER
 
 _TINY = np.float32(1e-20)
 
@@ -27,10 +28,11 @@ def pass_turns(
     if not paused.any():
         return
     to_wearer = np.sign(since[..., 0] - since[..., 1]) * (paused & (since < LONG_AGO).all(axis=-1))
-    silent, speech = probs[..., BACKGROUND] + _TINY, probs[..., WEARER:] + _TINY
-    first = np.log((silent.cumprod(axis=-1) / silent)[..., None, :] @ speech)[..., 0, :]
-    shift = (timing - 1) * (first[..., 0] - first[..., 1]) * np.abs(to_wearer)
+    possible = probs + _TINY
+    own = np.log(speaks_first(possible, WEARER) / speaks_first(possible, OTHERS))
+    shift = (timing - 1) * own * np.abs(to_wearer)
     shift += to_wearer * np.where(to_wearer > 0, evidence[..., 1], evidence[..., 0])
+    speech = possible[..., WEARER:]
     total = speech.sum(axis=-1, keepdims=True)
     speech[..., 0] *= np.exp(shift)[..., None]
     probs[..., WEARER:] = speech * (total / speech.sum(axis=-1, keepdims=True))
