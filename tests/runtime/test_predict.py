@@ -14,9 +14,10 @@ from floorcast.formats.media import probe, write_sound
 from floorcast.formats.transcripts import read_ctm, write_rttm
 from floorcast.frontend.activity import activity_ticks
 from floorcast.frontend.media_rows import load_sound
+from floorcast.metrics.horizon_rule import event_scores
 from floorcast.runtime.conversation import Conversation
 from floorcast.timeline.rows import Span
-from floorcast.timeline.windows import EVENT, find_windows
+from floorcast.timeline.windows import EVENT, KINDS, find_windows
 from tests.factories import conversation
 
 CALL, WORDS = SAMPLE.with_suffix(".opus"), SAMPLE.with_suffix(".ctm")
@@ -79,19 +80,22 @@ def test_later_annotations_change_no_earlier_row(model, tmp_path):
 
 
 @pytest.mark.parametrize("mode", ["group", "pair"])
-def test_enter_is_calibrated_on_real_conversation(model, data, mode):
-    scores, events = [], []
-    party = folder.prepare(data / "chime6", folder.Options()).recordings[0]
-    for view in [view for view in party.views if view.mode == mode][:2]:
-        talk = Conversation(data, set(view.wearer), mode, [], party.rows, spans=party.speech)
-        windows = find_windows(party.labels(view), "entry")
-        rows, held = windows.rows()
-        scores.append(model.predict(talk).enter[rows[held]])
-        events.append(np.repeat(windows.outcome == EVENT, windows.length))
-    scores, events = np.concatenate(scores), np.concatenate(events)
-    fitted = LogisticRegression(C=1e4).fit(special.logit(scores)[:, None], events)
-    assert 2 / 3 < fitted.coef_.item() < 3 / 2
-    assert scores.mean() == pytest.approx(events.mean(), rel=0.25)
+def test_events_are_calibrated_on_real_conversation(model, data, mode):
+    found = {kind: [] for kind in KINDS}
+    for party in folder.prepare(data / "chime6", folder.Options()).recordings:
+        for view in [view for view in party.views if view.mode == mode]:
+            talk = Conversation(data, set(view.wearer), mode, [], party.rows, spans=party.speech)
+            for kind, scores in event_scores(model.predict(talk)).items():
+                windows = find_windows(party.labels(view), kind)
+                rows, held = windows.rows()
+                events = np.repeat(windows.outcome == EVENT, windows.length)
+                found[kind].append([scores[rows[held]], events, np.nonzero(held)[1]])
+    for scores, events, _ in map(np.hstack, found.values()):
+        fitted = LogisticRegression(C=1e4).fit(special.logit(scores)[:, None], events)
+        assert 2 / 3 < fitted.coef_.item() < 3 / 2
+        assert scores.mean() == pytest.approx(events.mean(), rel=0.25)
+    scores, events, ages = np.hstack(found["entry"])
+    assert scores[ages >= 5].mean() == pytest.approx(events[ages >= 5].mean(), rel=0.25)
 
 
 def from_transcript(model, home, spans, words, rows):

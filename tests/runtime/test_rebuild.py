@@ -1,7 +1,5 @@
 """The commands that make the bundled model, at a tiny size."""
 
-import dataclasses
-
 import numpy as np
 import pytest
 import torch
@@ -29,7 +27,8 @@ from floorcast.models.listener import Listener, ListenerOptions
 from floorcast.store.ledger import looks
 from floorcast.store.runs import Run
 from floorcast.store.store import Store, write_store
-from floorcast.timeline.rows import Word
+from floorcast.timeline.rows import Labels, Span, Word
+from floorcast.timeline.windows import KINDS, find_windows
 from tests.factories import recording, small_store
 from tests.language_model import save_language_model
 
@@ -189,13 +188,29 @@ def test_a_word_with_a_meaning_counts_though_it_was_never_trained_on(built):
     assert np.abs(after("virtual") - after("zebra")).max() > 1e-4
 
 
-def test_enter_ranks_rows_as_the_horizons_do(built):
-    run = Run(built / "run")
-    talk = run.store().recording("talk3")
-    forecast, mirror = (run.forecast(run.jobs[0], talk, view) for view in talk.views[::3])
-    alone = np.stack([forecast.probs[..., 0], mirror.probs[..., 2], forecast.probs[..., 2]], -1)
-    ruled = event_scores(dataclasses.replace(forecast, probs=alone, enter=None))["entry"]
-    assert np.corrcoef(logit(ruled), logit(forecast.enter))[0, 1] > 0.99999
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("mode", ["group", "pair"])
+def test_an_event_is_the_first_change_in_the_rows_that_its_window_has_left(
+    built, tmp_path, mode, kind
+):
+    times = np.random.default_rng(0).integers(200, 5000, (2, 200)).cumsum(axis=1).reshape(2, -1, 2)
+    spans = [Span(who, *ends) for who, own in zip("AB", times, strict=True) for ends in own]
+    write_rttm(tmp_path / "a.rttm", "a", spans)
+    model, mirror = floorcast.load(built / "model"), "pair" if mode == "group" else "group"
+    forecast = model.predict(tmp_path / "a.rttm", "A", mode=mode)
+    silent, wearer, others = forecast.probs.T
+    alone = model.predict(tmp_path / "a.rttm", "B", mode=mirror).probs.T[2]
+    stays, ends = (silent, alone) if kind == "entry" else ((wearer - alone).clip(1e-5), others)
+    windows, terms, given = find_windows(Labels.unbroken(*forecast.now.T > 0.5), kind), [], []
+    for start, length in zip(windows.start, windows.length, strict=True):
+        for age, row in enumerate(range(start, start + length)):
+            chance = sum(stays[:k, row].prod() * ends[k, row] for k in range(10 - age))
+            terms.append([1, logit(min(chance, 1 - 1e-5)), max(age - 2, 0)])
+            given.append(logit(event_scores(forecast)[kind][row]))
+    calibration = np.linalg.lstsq(terms, given)[0]
+    assert max(term[2] for term in terms) == 7  # some window lasts its ten rows
+    assert calibration[1] > 0.5
+    np.testing.assert_allclose(terms @ calibration, given, atol=1e-3)
 
 
 @pytest.mark.parametrize("network", ["listener", "ending"])

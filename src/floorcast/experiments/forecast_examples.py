@@ -71,8 +71,7 @@ class TrainingViews:
     def _targets(self, labels: Labels, valid: np.ndarray) -> Arrays:
         targets = dense_targets(labels, valid, self.options.timeline)
         if self.head.events:
-            outside = self.options.outside_weight
-            # The rule learns only a slope and an offset, which must suit the windows.
-            enter_outside = 0.0 if self.head.enter_by_rule else outside
-            targets |= event_targets(labels, valid, (enter_outside, outside))
+            # The rule learns only a calibration, which must suit the windows.
+            outside = 0.0 if self.head.events_by_rule else self.options.outside_weight
+            targets |= event_targets(labels, valid, outside)
         return targets

@@ -14,11 +14,11 @@ def dense_targets(labels: Labels, valid: np.ndarray, timeline: str) -> Arrays:
     return {"classes": classes, "counted": same_stretch & valid[:, None]}
 
 
-def event_targets(labels: Labels, valid: np.ndarray, outside: tuple[float, float]) -> Arrays:
+def event_targets(labels: Labels, valid: np.ndarray, outside: float) -> Arrays:
     """[T, 2] targets and weights for `enter` and `yield`.
 
     A listener may open a window where the reference has none, so rows outside windows get the same
-    question, at the weights `outside`: is the next start (or stop) within 2 s the wearer's alone?
+    question, at the weight `outside`: is the next start (or stop) within 2 s the wearer's alone?
     """
     rows = np.arange(len(labels))
     changes = np.diff(np.stack([labels.wearer, labels.others]).astype(np.int8), append=0, axis=1)

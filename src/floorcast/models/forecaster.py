@@ -10,6 +10,7 @@ from torch import nn
 from floorcast.errors import FloorcastError
 from floorcast.models.branches._base import BaseBranch, BranchOptions, Shapes, Tensors
 from floorcast.models.exchange import Exchange
+from floorcast.models.first_change import FirstChange
 from floorcast.models.miniroad import BaseOptions, MiniRoad
 from floorcast.models.mirror import for_own_mode, lone_party_first
 from floorcast.models.recurrent import Recurrent
@@ -25,7 +26,7 @@ class HeadOptions(Settings):
     recurrent_layers: int = 0
     dropout: float = 0.1
     events: bool = False  # also give `enter` and `yield`
-    enter_by_rule: bool = False  # take `enter` from the horizons, which overfits less
+    events_by_rule: bool = False  # see `floorcast.models.first_change`
     mirrored: bool = False  # see `floorcast.models.mirror`
     seat_notes: int = 0  # how many numbers the seats exchange; see `floorcast.frontend.seats`
 
@@ -85,27 +86,30 @@ class Head(nn.Module):
         )
         self.dropout = nn.Dropout(options.dropout)
         self.mix = nn.Sequential(nn.Linear(width, width), nn.GELU())
-        self.out = nn.Linear(width, (DENSE + 2 * options.events) * (1 + options.mirrored))
-        self.calibration = None
-        if options.events and options.enter_by_rule:
-            self.calibration = nn.Parameter(torch.zeros(1 + options.mirrored, 2))
+        self.rule = FirstChange() if options.events and options.events_by_rule else None
+        own_events = options.events and not options.events_by_rule
+        self.out = nn.Linear(width, (DENSE + 2 * own_events) * (1 + options.mirrored))
         if residual:  # so that a fused model starts as exactly its base
             nn.init.zeros_(self.out.weight)
             nn.init.zeros_(self.out.bias)
 
     def forward(
-        self, evidence: torch.Tensor, seated: torch.Tensor | None, state: Tensors, context: int
+        self, evidence: torch.Tensor, inputs: Tensors, state: Tensors, context: int
     ) -> tuple[torch.Tensor, Tensors]:
         def exchanged(hidden: torch.Tensor, index: int) -> torch.Tensor:
-            return self.exchanges[index](hidden, seated) if self.exchanges else hidden
+            if not self.exchanges:
+                return hidden
+            return self.exchanges[index](hidden, inputs["seats.seated"])
 
         hidden, after = exchanged(self.fuse(evidence), 0), {}
         for index, layer in enumerate(self.recurrent):
             states, after[f"head{index}"] = layer(self._drop(hidden), state[f"head{index}"])
             hidden = exchanged(hidden + states, index + 1)
         values = self.out(self.mix(self._drop(hidden[:, context:])))
-        if self.calibration is not None:
-            values = _with_ruled_enter(values.float(), self.calibration)
+        if self.rule is not None:
+            dense = values.float().unflatten(-1, (-1, DENSE))
+            events = self.rule(dense, inputs["activity.ages"][:, context:])
+            values = torch.cat([dense, events], -1).flatten(-2)
         return values, after
 
     def _drop(self, hidden: torch.Tensor) -> torch.Tensor:
@@ -116,21 +120,6 @@ class Head(nn.Module):
         return hidden * kept.repeat_interleave(DROPPED_ROWS, dim=1)[:, : hidden.shape[1]]
 
 
-def _with_ruled_enter(values: torch.Tensor, calibration: torch.Tensor) -> torch.Tensor:
-    """Each mode's `enter` becomes `metrics.horizon_rule`'s, with a learned slope and offset.
-
-    A start together with others is no entry, and the mirror image's `others` is the wearer alone.
-    No gradient reaches the horizons: the few entries would only make them memorise.
-    """
-    values = values.unflatten(-1, (len(calibration), DENSE + 2))
-    by_class = [values[..., index : DENSE : len(CLASSES)] for index in range(len(CLASSES))]
-    silent, wearer, others = torch.stack(by_class).detach().log_softmax(0).unbind()
-    wearer = others.flip(-2) if len(calibration) == 2 else wearer
-    first = (silent.cumsum(-1) - silent + wearer).exp().sum(-1).clamp(1e-5, 1 - 1e-5)
-    enter = (first / (1 - first)).log() * (1 + calibration[:, 0]) + 3 * calibration[:, 1]
-    return torch.cat([values[..., :DENSE], enter[..., None], values[..., -1:]], -1).flatten(-2)
-
-
 class Forecaster(nn.Module):
     def __init__(self, options: ForecasterOptions, shapes: Shapes) -> None:
         super().__init__()
@@ -138,10 +127,8 @@ class Forecaster(nn.Module):
             raise FloorcastError("a model needs a base or a branch")
         if options.head.mirrored and (options.base or "mode.group" not in options.inputs):
             raise FloorcastError("a mirrored head needs the timing branch, and takes no base")
-        if options.head.seat_notes and not options.head.mirrored:
-            raise FloorcastError("`seat_notes` needs a mirrored head")
-        if options.head.enter_by_rule and options.base:
-            raise FloorcastError("`enter_by_rule` takes no base")
+        if (options.head.seat_notes or options.head.events_by_rule) and not options.head.mirrored:
+            raise FloorcastError("`seat_notes` and `events_by_rule` need a mirrored head")
         self.options = options
         self.base = MiniRoad(options.base, shapes) if options.base else None
         if options.base:
@@ -191,7 +178,7 @@ class Forecaster(nn.Module):
         mirrored = self.options.head.mirrored
         seen = lone_party_first(inputs) if mirrored else inputs
         evidence = torch.cat([branch(seen) for branch in self.branches.values()], dim=-1)
-        values, head_state = self.head(evidence, inputs.get("seats.seated"), after, context)
+        values, head_state = self.head(evidence, inputs, after, context)
         mirror = None
         if mirrored:
             values, other = for_own_mode(values, inputs["mode.group"][:, context:])
