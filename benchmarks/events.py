@@ -16,15 +16,13 @@ from floorcast.corpora.recording import Recording, View
 from floorcast.metrics.baselines import BASELINES
 from floorcast.metrics.bootstrap import Bootstrap, Estimate, Figures
 from floorcast.metrics.evaluate import OPPORTUNITY, Scorer
-from floorcast.metrics.horizon_rule import event_scores
 from floorcast.metrics.protocol import RECALLS
-from floorcast.metrics.reference import Events, Pool, Reference
-from floorcast.metrics.thresholds import Wanted, fit_thresholds, parse_calibration
+from floorcast.metrics.reference import Pool, Reference
+from floorcast.metrics.thresholds import parse_calibration
 from floorcast.timeline.forecast import Forecast
-from floorcast.timeline.windows import EVENT, KINDS
+from floorcast.timeline.windows import KINDS
 
 LEAST_REDUCTION, RECALL_TOLERANCE = 35, 5
-TEAM_LETTERS = 6  # ES2014a to ES2014d are one team's meetings
 
 
 def main(size: Size) -> dict[str, Any]:
@@ -47,11 +45,6 @@ def main(size: Size) -> dict[str, Any]:
         for prefix in ("", OPPORTUNITY)
         for kind in KINDS
     }
-    if not size.test:
-        teams = np.array([recording.name[:TEAM_LETTERS] for recording, _ in views])
-        for kind, events in scorer.reference.events.items():
-            scores = event_scores(forecast)[kind]
-            found[kind]["recall_on_held_out_teams"] = _held_out_recall(events, scores, teams)
     misses = [abs(found[k][f"recall_for_{r}"][0] - r) for k in KINDS for r in RECALLS]
     reduced = found["entry"]["reduction_percent"][0] >= LEAST_REDUCTION
     return {
@@ -104,17 +97,3 @@ def _compared(figures: Figures, prefix: str, kind: str, units: int) -> dict[str,
         for name in ("recall", "false_rate"):
             found[f"{name}_for_{recall}"] = ends(estimate(f"{kind}_{name}_for_recall_{recall}"))
     return found
-
-
-def _held_out_recall(events: Events, scores: np.ndarray, teams: np.ndarray) -> dict[str, Any]:
-    """Each team's recall at thresholds fitted on the others: transfer, without a look at `test`."""
-    team = teams[[events.pool.locate(row)[0] for row in events.windows.start]]
-    peaks, is_event = events.held(scores).max(axis=1), events.windows.outcome == EVENT
-    recalls: dict[str, list[float]] = {}
-    for name in np.unique(teams):
-        rest = events.marked_at(events.windows.start[team != name])
-        fitted = fit_thresholds(rest, peaks[team != name], Wanted(false_rate=()))
-        for target, threshold in fitted.items():
-            fired = peaks[is_event & (team == name)] >= threshold
-            recalls.setdefault(target, []).append(round(100 * float(fired.mean()), 1))
-    return recalls
