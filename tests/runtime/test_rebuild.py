@@ -213,6 +213,11 @@ def test_an_event_is_the_first_change_in_the_rows_that_its_window_has_left(
     np.testing.assert_allclose(terms @ calibration, given, atol=1e-3)
 
 
+def test_events_by_rule_need_both_modes_horizons(built, refused, tmp_path):
+    run = ("run", "timing", "--store", built / "store", "-o", tmp_path / "run")
+    assert "need a mirrored head" in refused(*run, "--set", "model.head.events_by_rule=true")
+
+
 @pytest.mark.parametrize("network", ["listener", "ending"])
 def test_the_sound_networks_are_causal(network):
     torch.manual_seed(0)
