@@ -19,10 +19,11 @@ from floorcast.experiments.scored_views import ScoredViews, views_by_mode
 from floorcast.metrics.horizon_rule import event_scores
 from floorcast.metrics.protocol import RECALLS
 from floorcast.metrics.reference import Events
+from floorcast.metrics.survival import censoring_weights
 from floorcast.metrics.thresholds import Wanted, fit_thresholds
 from floorcast.store.store import write_store
 from floorcast.timeline.forecast import Forecast
-from floorcast.timeline.windows import CENSORED, EVENT, KINDS
+from floorcast.timeline.windows import EVENT, KINDS
 
 TEAM_LETTERS = 6  # ES2014a to ES2014d are one team's meetings
 DESIGN_TEAMS = ("ES", "IS", "TS")  # only these are drawn: other meetings have no fixed team
@@ -79,6 +80,7 @@ class _HeldOut:
     def __init__(self, views: ScoredViews, forecast: Forecast) -> None:
         self.events: dict[str, Events] = views.causal_valid.events
         self.held = {k: self.events[k].held(s) for k, s in event_scores(forecast).items()}
+        self.peaks = {kind: held.max(axis=1) for kind, held in self.held.items()}
         of_view = np.array([name[:TEAM_LETTERS] for name, _ in views.names])
         self.teams = [team for team in np.unique(of_view) if team.startswith(DESIGN_TEAMS)]
         self.team_of = {
@@ -90,7 +92,7 @@ class _HeldOut:
         """For one draw of teams: each threshold's recall, minus what was wanted."""
         order = rng.permutation(self.teams)
         for kind, events in self.events.items():
-            peaks, windows = self.held[kind].max(axis=1), events.windows
+            peaks, windows = self.peaks[kind], events.windows
             fit = np.isin(self.team_of[kind], order[:fitted])
             scored = np.isin(self.team_of[kind], order[-SCORED_TEAMS:]) & (windows.outcome == EVENT)
             own = events.marked_at(windows.start[fit])
@@ -101,6 +103,6 @@ class _HeldOut:
     def sums_by_age(self, kind: str) -> np.ndarray:
         """[3, 10]: the windows open at each age, their forecasts, and their events."""
         windows = self.events[kind].windows
-        is_open = windows.rows()[1] & (windows.outcome != CENSORED)[:, None]
+        weights = censoring_weights(windows)
         parts = [1, self.held[kind], (windows.outcome == EVENT)[:, None]]
-        return np.array([(is_open * part).sum(axis=0) for part in parts])
+        return np.array([(weights * part).sum(axis=0) for part in parts])
