@@ -74,14 +74,18 @@ def read_json(path: Path) -> Any:
 
 
 def read_versioned(path: Path, kind: str, version: int) -> dict[str, Any]:
-    """The JSON file that marks a folder as a store, run or model."""
-    content = json.loads(path.read_bytes()) if path.is_file() else None
-    if not isinstance(content, dict) or "format_version" not in content:
+    """The JSON file that marks a folder as a store, run or model.
+
+    Its format may be 1 to `version`. The caller migrates an older one.
+    """
+    content = read_json(path) if path.is_file() else None
+    found = content.get("format_version") if isinstance(content, dict) else None
+    if not isinstance(content, dict) or type(found) is not int or found < 1:
         raise FloorcastError(f"{path.parent} is not a {kind}: it has no valid {path.name}")
-    if content["format_version"] != version:
+    if found > version:
         raise FloorcastError(
-            f"{path.parent} is a {kind} of format {content['format_version']}, and this release "
-            f"reads format {version}: upgrade floorcast"
+            f"{path.parent} is a {kind} of format {found}, and this release "
+            f"reads up to format {version}: upgrade floorcast"
         )
     return content
 
