@@ -27,6 +27,7 @@ class Recipe(Settings):
     conditions: dict[ConditionName, dict[str, Any]] = Field({"model": {}}, min_length=1)
     comparisons: list[tuple[str, str]] = []  # paired differences, first minus second
     base: str = ""  # a checkpoint, or an earlier run
+    base_job: str = ""  # which job of that run: CONDITION or CONDITION:SEED
     modes: list[Literal["group", "pair"]] = ["group", "pair"]  # which views are used
     train_on: list[Literal["train", "select"]] = ["train"]
     seen_in_training: list[Literal["train", "select"]] = []  # by a base that was trained elsewhere
