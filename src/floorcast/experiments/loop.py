@@ -13,6 +13,7 @@ from floorcast.errors import FloorcastError
 from floorcast.experiments.optimisers import Optimisers
 from floorcast.experiments.tasks._base import BaseTask, Training
 from floorcast.models.checkpoints import load_checkpoint, save_checkpoint
+from floorcast.models.devices import autocasts_to_bfloat16
 
 SAVE_EVERY_S = 30
 WARM_UP = 0.03
@@ -49,7 +50,12 @@ def train(task: BaseTask) -> dict[str, Any]:
         saver.count_time()
     save_checkpoint(folder / LAST, task.weights())
     kept = BEST if training.keep == "best" and at["epochs"] else LAST
-    return {"checkpoint": kept, **{key: at[key] for key in ("steps", "seconds", "epochs")}}
+    summary = {"checkpoint": kept, "precision": "bfloat16" if _in_bfloat16(task) else "float32"}
+    return summary | {key: at[key] for key in ("steps", "seconds", "epochs")}
+
+
+def _in_bfloat16(task: BaseTask) -> bool:
+    return task.options.training.bfloat16 and autocasts_to_bfloat16(task.model, task.device)
 
 
 class _Saver:
@@ -81,10 +87,11 @@ def _train_epoch(task: BaseTask, optimiser: Optimisers, at: dict[str, Any], save
         num_workers=training.loaders,
     )
     label = f"{task.job.condition}, seed {task.job.seed}, epoch {epoch + 1}/{training.epochs}"
+    reduced = _in_bfloat16(task)
     task.model.train()
     for batch in tqdm(loader, label, len(batches), False, initial=at["batch"], disable=None):
         _seed_step(task, at["steps"])
-        with torch.autocast(task.device.type, torch.bfloat16, training.bfloat16):
+        with torch.autocast(task.device.type, torch.bfloat16, reduced):
             loss = task.loss(to_tensors(batch, task.device))
         loss.backward()
         if training.clip:

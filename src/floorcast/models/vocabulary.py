@@ -48,9 +48,9 @@ class Vocabulary(nn.Module):
             known = list(dict.fromkeys([*known, *meanings]))[: len(self.meanings) - 2]
             vectors = np.array([meanings.get(word, np.zeros(MEANING_SIZE)) for word in known])
             stored = np.rint(vectors * MEANING_STEPS).clip(-127, 127)
-            self.meanings[2:][: len(known)] = torch.as_tensor(stored)
+            self.meanings[2:][: len(known)] = torch.as_tensor(stored).to(self.meanings)
         self.index[1:] = RARE_WORD
-        self.index[known] = 2 + torch.arange(len(known), dtype=torch.int16)
+        self.index[known] = 2 + torch.arange(len(known)).to(self.index)
 
     def forward(self, ids: torch.Tensor) -> torch.Tensor:
         words = self.index[ids].long()

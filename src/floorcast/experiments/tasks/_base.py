@@ -23,7 +23,7 @@ class Training(Settings):
     keep: Literal["last", "best"] = "last"  # best is chosen on `select` after each epoch
     threads: NonNegativeInt = 1  # part of the recipe, as it changes rounding; 0 for every core
     muon: bool = False  # for large matrices, in place of AdamW
-    bfloat16: bool = False  # mixed precision in training: faster where the processor has it
+    bfloat16: bool = False  # mixed precision in training, where the device has it
     loaders: NonNegativeInt = 0  # processes that make batches
 
 

@@ -21,6 +21,7 @@ from floorcast.experiments.word_teacher import PROBES, Teacher, fit_lesson, outc
 from floorcast.formats.files import atomic
 from floorcast.frontend.words import BUCKETS, READING_SIZE, after_pauses, by_speaker, word_id
 from floorcast.models.branches._base import Tensors
+from floorcast.models.devices import has_bfloat16
 from floorcast.models.reader import Reader, ReaderOptions
 from floorcast.runtime.manifest import READER
 from floorcast.settings import digest
@@ -57,7 +58,8 @@ class Task(PerceiverTask):
 
     @functools.cached_property
     def teacher(self) -> Teacher:
-        dtype = torch.bfloat16 if self.options.training.bfloat16 else torch.float32
+        reduced = self.options.training.bfloat16 and has_bfloat16(self.device)
+        dtype = torch.bfloat16 if reduced else torch.float32
         return Teacher(self.options.teacher, self.options.teacher_layers, dtype, self.device)
 
     def start(self) -> None:
