@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from lifelines import AalenJohansenFitter
+from scipy.stats import binomtest
 from sklearn.metrics import average_precision_score
 
 from floorcast.errors import FloorcastError
@@ -62,9 +63,61 @@ def test_intervals_cover_the_truth_when_recordings_differ(units):
     unit = np.repeat(np.arange(units), 50)
     for _ in range(400):
         windows = simulate(rng, len(unit), 0.05, rng.uniform(0.25, 0.55, units)[unit])
-        low, high = interval(cumulative_incidence(windows, unit, bootstrap)[:, EVENT, -1], units)
+        draws = cumulative_incidence(windows, unit, bootstrap)[:, EVENT, -1]
+        low, high = interval(draws, units, len(windows), (0, 1))
         covered.append(low <= TRUE_INCIDENCE[EVENT, -1] <= high)
     assert 0.90 <= np.mean(covered) <= 0.98
+
+
+def rate(hits, bootstrap):
+    """`hits` is [units, windows]."""
+    unit = np.repeat(np.arange(len(hits)), hits.shape[1])
+    return Estimate(100 * bootstrap.share(unit, hits.ravel())[None], len(hits), "", hits.size)
+
+
+@pytest.mark.parametrize("units", [2, 3, 5, 30])
+def test_intervals_are_possible_and_end_at_the_estimate_only_on_a_bound(units):
+    rng, bootstrap, checked = np.random.default_rng(5), Bootstrap(units), 0
+    for _ in range(100):
+        chances = rng.beta(0.3, 0.3, (2, 1, 1)) ** rng.uniform(0.2, 3, (2, units, 1))
+        first, second = (rate(hits, bootstrap) for hits in rng.random((2, units, 12)) < chances)
+        for found, least in [(first, 0), (first - second, -100)]:
+            if np.isfinite(found.low):
+                checked += 1
+                assert least <= found.low < found.value or found.low == found.value == least
+                assert found.value < found.high <= 100 or found.high == found.value == 100
+    assert checked > 170
+
+
+def test_what_never_happened_gets_wilsons_interval():
+    never, always = (rate(np.full((6, 5), hit), Bootstrap(6)) for hit in (False, True))
+    end = 100 * binomtest(0, 30).proportion_ci(method="wilson").high
+    assert (never.low, never.high) == pytest.approx((0, end), abs=0.001)
+    assert (always.low, always.high) == pytest.approx((100 - end, 100), abs=0.001)
+    assert ((never - never).low, (never - never).high) == pytest.approx((-end, end), abs=0.001)
+
+
+def test_a_value_on_a_bound_whose_resamples_leave_it_gets_a_short_interval():
+    draws = np.append(0, np.random.default_rng(7).poisson(0.3, 1000))
+    low, high = interval(draws, 40, 100)
+    assert low == 0
+    assert np.quantile(draws, 0.975) <= high < 6
+
+
+def test_windows_that_all_lie_in_one_unit_give_no_interval():
+    draws = 100 * Bootstrap(5).share(np.zeros(20, int), np.arange(20) < 8)
+    assert np.isnan(interval(draws, 5, 20)).all()
+
+
+@pytest.mark.parametrize("units", [4, 12, 40])
+def test_intervals_cover_a_rare_rate_and_a_paired_difference(units):
+    rng, bootstrap, covered = np.random.default_rng(6), Bootstrap(units), []
+    for _ in range(300):
+        chance = rng.random((units, 15)) / rng.uniform(0.5, 1.5, (units, 1))
+        rare, common = rate(chance < 0.02, bootstrap), rate(chance < 0.3, bootstrap)
+        gap = common - rare
+        covered.append([rare.low <= 2 <= rare.high, gap.low <= 28 <= gap.high])
+    assert (np.mean(covered, axis=0) >= 0.90).all()
 
 
 @pytest.mark.parametrize(("count", "tolerance"), [(600, 1e-9), (30_000, 0.02)])
@@ -95,8 +148,8 @@ def test_views_of_a_recording_share_their_units():
 
 
 def test_pairing_removes_what_two_estimates_share():
-    shared = np.random.default_rng(4).normal(60, 5, (1, 1001))
-    better = Estimate(shared + np.array([[3], [-1]]), 20, "rows")
+    shared, own = np.random.default_rng(4).normal([[60], [0]], [[5], [1e-8]], (2, 1001))[:, None]
+    better = Estimate(shared + own + np.array([[3], [-1]]), 20, "rows")
     worse = Estimate(np.vstack([shared, shared]), 20, "rows")
     gain = better - worse
     assert (gain.value, gain.low, gain.high) == pytest.approx((1, 1, 1))

@@ -11,6 +11,10 @@ from floorcast.errors import FloorcastError
 
 RESAMPLES = 1000
 NORMAL_975 = 1.96
+ROUNDING = 1e-12
+
+Bounds = tuple[float, float]
+PERCENT = (0, 100)
 
 
 def ratio(part: np.ndarray | float, whole: np.ndarray | float) -> np.ndarray:
@@ -38,15 +42,42 @@ class Bootstrap:
         return ratio(hits, missed + hits)
 
 
-def interval(draws: np.ndarray, units: int) -> tuple[float, float]:
-    """95% percentile interval, widened as Student's t widens it where units are few."""
+def interval(
+    draws: np.ndarray, units: int, size: int = 0, bounds: Bounds | None = PERCENT
+) -> tuple[float, float]:
+    """95%, within `bounds`, and widened by Student's t where units are few. NaN if there is none.
+
+    `size` is how many windows or pairs are behind the value, if that is known.
+    """
     value, resamples = draws[0], draws[1:][np.isfinite(draws[1:])]
     if units < 2 or not np.isfinite(value) or len(resamples) < len(draws) / 2:
         return np.nan, np.nan
     student = np.polyval([3.0, 2.56, 2.82, 2.37, NORMAL_975], 1 / (units - 1))  # to 1.5%
-    widening = np.sqrt(units / (units - 1)) * student / NORMAL_975
-    low, high = value + widening * (np.quantile(resamples, [0.025, 0.975]) - value)
-    return float(low), float(high)
+    errors = np.sqrt(units / (units - 1)) * student  # standard errors on either side
+    if bounds is None:  # a ratio, which is skewed and may have no variance
+        low, high = value + errors / NORMAL_975 * (np.quantile(resamples, [0.025, 0.975]) - value)
+        return (float(low), float(high)) if low < value < high else (np.nan, np.nan)
+    least, span = bounds[0], bounds[1] - bounds[0]
+    share, variance = np.clip((value - least) / span, 0, 1), resamples.var() / span**2
+    # Resamples that all agree tell nothing, unless it is that something never happened.
+    if variance < ROUNDING**2 and not (size and min(abs(value - [0, *bounds])) < ROUNDING * span):
+        return np.nan, np.nan
+    mean = (resamples.mean() - least) / span  # resamples may vary though the value is on a bound
+    spread = errors**2 * variance / max(share * (1 - share), mean * (1 - mean), ROUNDING)
+    if size and least == 0:  # a rate is never surer than if its windows were independent
+        spread = max(spread, NORMAL_975**2 / size)
+    low, high = _wilson(share, spread)
+    if size:  # what was seen in none of `size` windows may still happen in this share of them
+        unseen = _wilson(0, NORMAL_975**2 / size)[1]
+        low, high = min(low, share * (1 - unseen)), max(high, share + unseen * (1 - share))
+    return float(least + span * low), float(least + span * high)
+
+
+def _wilson(share: float, spread: float) -> tuple[float, float]:
+    """Wilson's score interval. `spread` is z squared over the effective sample size."""
+    reach = np.sqrt(spread * share * (1 - share) + spread**2 / 4)
+    low, high = (share + spread / 2 + np.array([-reach, reach])) / (1 + spread)
+    return min(max(low, 0), share), max(min(high, 1), share)
 
 
 class Figure(NamedTuple):
@@ -56,6 +87,10 @@ class Figure(NamedTuple):
     size: int  # how many pairs, rows or windows are behind it
     draws: np.ndarray | None = None  # the value, then its resamples
     notes: tuple[str, ...] = ()
+
+    def interval(self, units: int) -> tuple[float, float]:
+        assert self.draws is not None
+        return interval(self.draws, units, self.size)
 
 
 Figures = dict[tuple[str, str], Figure]  # by metric and horizon, as metrics.csv writes them
@@ -68,6 +103,8 @@ class Estimate:
     draws: np.ndarray  # [seeds, 1 + resamples]
     units: int
     pairing: str = ""  # tells which pairs were scored
+    size: int = 0  # as a figure's; 0 if unknown
+    bounds: Bounds | None = PERCENT
 
     @property
     def value(self) -> float:
@@ -83,11 +120,11 @@ class Estimate:
 
     @property
     def low(self) -> float:
-        return interval(self.draws.mean(axis=0), self.units)[0]
+        return interval(self.draws.mean(axis=0), self.units, self.size, self.bounds)[0]
 
     @property
     def high(self) -> float:
-        return interval(self.draws.mean(axis=0), self.units)[1]
+        return interval(self.draws.mean(axis=0), self.units, self.size, self.bounds)[1]
 
     @property
     def sign(self) -> int:
@@ -99,15 +136,21 @@ class Estimate:
         return bool((self.per_seed * self.value > 0).all())
 
     def __sub__(self, other: "Estimate") -> "Estimate":
-        return self._paired(operator.sub, other)
+        mine, theirs = self.bounds, other.bounds
+        bounds = mine and theirs and (mine[0] - theirs[1], mine[1] - theirs[0])
+        return self._paired(operator.sub, other, bounds)
 
     def __truediv__(self, other: "Estimate") -> "Estimate":
         """The ratio of the means over seeds, so one seed's small divisor cannot sway it."""
-        return self._paired(lambda mine, theirs: ratio(mine, theirs.mean(axis=0)), other)
+        return self._paired(lambda mine, theirs: ratio(mine, theirs.mean(axis=0)), other, None)
 
     def _paired(
-        self, combine: Callable[[np.ndarray, np.ndarray], np.ndarray], other: "Estimate"
+        self,
+        combine: Callable[[np.ndarray, np.ndarray], np.ndarray],
+        other: "Estimate",
+        bounds: Bounds | None,
     ) -> "Estimate":
         if (self.pairing, self.draws.shape) != (other.pairing, other.draws.shape):
             raise FloorcastError("these results are not paired: their rows or seeds differ")
-        return Estimate(combine(self.draws, other.draws), self.units, self.pairing)
+        draws, size = combine(self.draws, other.draws), min(self.size, other.size)
+        return Estimate(draws, self.units, self.pairing, size, bounds)

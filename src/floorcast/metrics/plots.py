@@ -11,7 +11,6 @@ from floorcast.metrics.evaluate import Scorer
 from floorcast.metrics.events import IN_SAMPLE
 from floorcast.metrics.horizon_rule import event_scores
 from floorcast.metrics.reference import Events
-from floorcast.metrics.results import percent_interval
 from floorcast.metrics.survival import reliability
 from floorcast.timeline.forecast import Forecast
 from floorcast.timeline.rows import HORIZONS_S, ROW_S
@@ -72,7 +71,7 @@ def _incidence(kind: str, figures: Figures, units: int) -> dict[str, Any]:
     curves: dict[str, Any] = {"time_s": HORIZONS_S}
     for name in ("event", "competing"):
         steps = [figures[f"{kind}_incidence_{name}", str(horizon)] for horizon in HORIZONS_S]
-        low, high = zip(*(percent_interval(step, units) for step in steps), strict=True)
+        low, high = zip(*(step.interval(units) for step in steps), strict=True)
         curves |= {name: [step.value for step in steps], f"{name}_low": low, f"{name}_high": high}
     return curves
 
