@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from floorcast.errors import FloorcastError
+from floorcast.metrics.arrays import as_views
 from floorcast.metrics.bootstrap import Bootstrap, Figure, Figures, ratio
 from floorcast.metrics.decisions import (
     entries_over_speech,
@@ -95,12 +96,16 @@ class Scorer:
 
 
 def evaluate(
-    labels: Sequence[Labels], forecasts: Sequence[Forecast], timeline: str = "causal_valid"
+    labels: Labels | ArrayLike | Sequence[Labels | ArrayLike],
+    forecasts: Forecast | ArrayLike | Sequence[Forecast | ArrayLike],
+    timeline: str = "causal_valid",
 ) -> dict[tuple[str, str], float]:
-    """Values by metric and horizon, such as `("map", "mean")` and `("false_entry_at_50", "")`."""
-    if [len(view) for view in labels] != [len(forecast) for forecast in forecasts]:
-        raise FloorcastError("each view needs a forecast with as many rows as its labels")
-    pool, forecast = Pool(labels), Forecast.join(forecasts)
+    """Values by metric and horizon, such as `("map", "mean")` and `("false_entry_at_50", "")`.
+
+    Give one view, or a list of each. `metrics.arrays` says what plain arrays may hold.
+    """
+    views, parts = as_views(labels, forecasts)
+    pool, forecast = Pool(views), Forecast.join(parts)
     valid = forecast.extras.get("valid") if timeline == "causal_valid" else None
     scorer = Scorer(Reference(pool, timeline, valid), Bootstrap(pool.units, resamples=0))
     return {key: float(figure.value) for key, figure in scorer.figures(forecast, {}).items()}

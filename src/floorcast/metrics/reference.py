@@ -6,11 +6,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from floorcast.errors import FloorcastError
 from floorcast.metrics.protocol import BLOCK_ROWS, LEAST_RECORDINGS, MARK_REACH_ROWS
 from floorcast.timeline.rows import HORIZONS, ROW_S, Labels
 from floorcast.timeline.windows import CENSORED, KINDS, Windows, find_windows
 
 TIMELINES = ("full", "causal_valid")
+
+
+def check_timeline(timeline: str) -> str:
+    if timeline not in TIMELINES:
+        raise FloorcastError(f"the timeline is {timeline!r}, not one of {', '.join(TIMELINES)}")
+    return timeline
 
 
 class Pool:
@@ -84,7 +91,7 @@ class Reference:
     """A pool on one timeline. `usable` is [T] rows or [T, 10] pairs; by default, all."""
 
     def __init__(self, pool: Pool, timeline: str, usable: np.ndarray | None = None) -> None:
-        self.pool, self.timeline = pool, timeline
+        self.pool, self.timeline = pool, check_timeline(timeline)
         usable = np.ones(len(pool.labels), bool) if usable is None else usable
         usable = usable[:, None] if usable.ndim == 1 else usable
         self.valid = np.asarray(usable.any(axis=1))
