@@ -10,7 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from floorcast.corpora.recording import Recording, View
+from floorcast.features.sidecar import sidecar
 from floorcast.models.branches import audio, people
+from floorcast.store.store import Feature
+from floorcast.timeline.rows import Span
 
 ROWS, SLOTS, GAP = 60, 4, 35
 EVERY = [*get_args(people.Evidence), *get_args(people.Control)]
@@ -102,9 +105,39 @@ def test_a_shuffle_is_new_at_each_lag_and_a_splice_comes_once_a_second():
 
 
 @given(seeds, st.integers(0, ROWS - 1))
-def test_delayed_has_nothing_from_the_last_five_rows(seed, row):
+def test_a_delayed_track_is_visible_on_time(seed, row):
     visible, activity = scene(seed)
     counts, lags = seen("delayed", visible, activity)
+    known = (row - 5 >= GAP * (row >= GAP)) & visible[max(row - 5, 0) : row + 1].all(axis=0)
+    assert np.array_equal(counts, visible)
+    assert np.array_equal(lags[row], activity[row - 5] * known[:, None])
+
+
+@given(seeds)
+def test_the_delayed_oracle_follows_each_person_who_is_visible_now(seed):
+    rng = np.random.default_rng(seed)
+    visible, spoke = rng.random((2, ROWS, 3)) < 0.6
+    spans = [Span("345"[p], 200 * int(t) + 150, 200 * int(t) + 250) for t, p in np.argwhere(spoke)]
+    boxes = np.where(visible, 1, np.nan).repeat(4, axis=0)[..., None].repeat(4, axis=2)
+    arrays = {"face_boxes": boxes, "box_ids": np.array([3, 4, 5])}
+    talk = Recording("s", "train", ROWS, [VIEW], spans, stretch_starts=(0, GAP), arrays=arrays)
+    source = Source(**sidecar(talk, VIEW, SLOTS))
+    source.recording, source.features = talk, {"sidecar": Feature(kind="sidecar")}
+    given, lags = people.PeopleOptions(gets="delayed").read(source).values()
+    assert np.array_equal(given, source["sidecar.visible"])
+    for row in range(ROWS):
+        late = [row - 5 - lag for lag in range(10)]
+        expected = [
+            [at >= GAP * (row >= GAP) and spoke[at, person] for at in late]
+            for person in np.flatnonzero(visible[row])
+        ]
+        assert sorted(lags[row][given[row]].tolist()) == sorted(expected)
+
+
+@given(seeds, st.integers(0, ROWS - 1))
+def test_time_shifted_has_nothing_from_the_last_five_rows(seed, row):
+    visible, activity = scene(seed)
+    counts, lags = seen("time-shifted", visible, activity)
     known = row - 5 >= GAP * (row >= GAP)
     assert np.array_equal(counts[row], visible[row - 5] * known)
     assert np.array_equal(lags[row], activity[row - 5] * known)

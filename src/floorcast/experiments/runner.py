@@ -60,7 +60,8 @@ def run_recipe(
         if seal_of(run):
             print(f"{output} is frozen, and is left as it is", file=sys.stderr)
             return run
-        write_text(output / "recipe.toml", tomli_w.dumps(run.recipe))
+        if not (output / "recipe.toml").exists():
+            write_text(output / "recipe.toml", tomli_w.dumps(run.recipe))
         task.share(conditions, run, device)
         waiting = [job for job in run.jobs if not (run.folder(job) / "done.json").exists()]
         for job in workers.map(_do_job, [(output, job, workers.device) for job in waiting]):

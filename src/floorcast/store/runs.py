@@ -19,10 +19,11 @@ import numpy as np
 from floorcast.corpora.recording import Recording, View
 from floorcast.errors import FloorcastError
 from floorcast.formats.files import atomic, read_versioned
+from floorcast.store.migrations import migrate_run
 from floorcast.store.store import Feature, Store
 from floorcast.timeline.forecast import Forecast
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 INDEX = "run.json"
 PROVENANCE = "provenance.json"  # written last, so it marks a finished run
 
@@ -35,7 +36,7 @@ class Job(NamedTuple):
 class Run:
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
-        self.index = read_versioned(self.path / INDEX, "run", FORMAT_VERSION)
+        self.index = migrate_run(read_versioned(self.path / INDEX, "run", FORMAT_VERSION))
         self.recipe: dict[str, Any] = self.index["recipe"]
         self.conditions: list[str] = list(self.recipe["conditions"])
         self.seeds: list[int] = self.recipe["seeds"]

@@ -17,12 +17,22 @@ class People(NamedTuple):
     activity: np.ndarray
 
 
-def delayed(people: People, stretch: np.ndarray) -> People:
+def time_shifted(people: People, stretch: np.ndarray) -> People:
     """What was known five rows ago, including who was visible then."""
     earlier = np.arange(len(stretch)) - DELAY_ROWS
     known = (earlier >= 0) & (stretch[earlier.clip(0)] == stretch)
     visible, activity = (array[earlier.clip(0)] for array in people)
     return People(visible & known[:, None], activity * known[:, None, None])
+
+
+def delayed(people: People, stretch: np.ndarray) -> People:
+    """Those who are visible now, with their activity of five rows ago. A slot must be a track."""
+    earlier = time_shifted(people, stretch)
+    # A slot that was empty in between may have passed to someone else.
+    stayed = np.array(people.visible)
+    for rows in range(1, DELAY_ROWS + 1):
+        stayed[rows:] &= people.visible[:-rows]
+    return People(people.visible, earlier.activity * stayed[..., None])
 
 
 def shuffled(people: People, rng: np.random.Generator) -> People:

@@ -7,13 +7,14 @@ and the parameters are the same whatever the branch gets.
 
 import zlib
 from collections.abc import Iterable
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 import torch
 from pydantic import PositiveInt
 from torch import nn
 
+from floorcast.corpora.visible_people import visible_people
 from floorcast.models.branches import _controls
 from floorcast.models.branches._base import BaseBranch, BranchOptions, Shapes, Tensors
 from floorcast.models.branches._controls import People
@@ -22,7 +23,7 @@ from floorcast.store.arrays import Arrays
 from floorcast.timeline.rows import LAGS
 
 Evidence = Literal["nothing", "visibility", "pooled", "pooled-tracks", "tracks"]
-Control = Literal["delayed", "shuffled", "spliced"]
+Control = Literal["delayed", "time-shifted", "shuffled", "spliced"]
 
 
 class PeopleOptions(BranchOptions):
@@ -36,7 +37,7 @@ class PeopleOptions(BranchOptions):
 
     @property
     def deployable(self) -> bool:
-        return self.gets not in ("delayed", "shuffled", "spliced")
+        return self.gets not in get_args(Control)
 
     def read(self, source: Source) -> Arrays:
         return dict(zip(self.inputs, self._given(source), strict=True)) if self.inputs else {}
@@ -59,8 +60,14 @@ class PeopleOptions(BranchOptions):
         name = f"{recording.name},{source.view.name}"
         rng = np.random.default_rng([source.seed, zlib.crc32(name.encode())])
         match self.gets:
+            case "delayed" if recording.speech and source.features[self.feature].kind == "sidecar":
+                # Its slots are sorted anew in each row, so no person can be followed through them.
+                slots = people.visible.shape[1]
+                return People(**visible_people(recording, source.view, slots, _controls.DELAY_ROWS))
             case "delayed":
                 return _controls.delayed(people, recording.labels(source.view).stretch)
+            case "time-shifted":
+                return _controls.time_shifted(people, recording.labels(source.view).stretch)
             case "shuffled":
                 return _controls.shuffled(people, rng)
             case "spliced":
