@@ -1,5 +1,9 @@
-"""The error that users see."""
+"""The error and the warning that users see."""
 
+import re
+
+# Control characters but tab and new line, and those that reverse the direction of text.
+UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 EXTRA_OF_MODULE = {
     **dict.fromkeys(
         ["torch", "transformers", "safetensors", "onnx", "onnxscript", "scipy", "PIL"], "train"
@@ -12,8 +16,23 @@ EXTRA_OF_MODULE = {
 }
 
 
+def printable(text: str) -> str:
+    """`text` with what a terminal would obey spelt out, as in `\\x1b`."""
+    return UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
 class FloorcastError(ValueError):
     """Bad input or a refused request. The message is one line that names the cause."""
+
+    def __str__(self) -> str:
+        return printable(super().__str__())
+
+
+class FloorcastWarning(UserWarning):
+    """Part of an input is missing or was not used. The result holds for the rest."""
+
+    def __str__(self) -> str:
+        return printable(super().__str__())
 
 
 def missing_extra(error: ModuleNotFoundError) -> FloorcastError:

@@ -3,14 +3,18 @@
 Modules import the library inside their functions, so that `--help` stays quick.
 """
 
+import contextlib
 import importlib
 import pkgutil
 import sys
+import warnings
 from collections.abc import Sequence
+from typing import Any
 
 import click
 
-from floorcast.errors import FloorcastError, missing_extra
+from floorcast.errors import FloorcastError, FloorcastWarning, missing_extra
+from floorcast.formats.terminal import PlainStream
 
 
 class Commands(click.Group):
@@ -30,6 +34,23 @@ def floorcast() -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    with (
+        contextlib.redirect_stdout(PlainStream(sys.stdout)),
+        contextlib.redirect_stderr(PlainStream(sys.stderr)),
+        warnings.catch_warnings(action="default", category=FloorcastWarning),
+    ):
+        warnings.showwarning = _show_warning
+        return _run(arguments)
+
+
+def _show_warning(message: Warning | str, category: type[Warning], *place: Any) -> None:
+    if issubclass(category, FloorcastWarning):
+        print("warning:", " ".join(str(message).split()), file=sys.stderr)
+    else:
+        sys.stderr.write(warnings.formatwarning(message, category, *place[:2]))
+
+
+def _run(arguments: Sequence[str] | None) -> int:
     try:
         return floorcast.main(arguments, "floorcast", standalone_mode=False) or 0
     except click.exceptions.NoArgsIsHelpError as error:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     type=_options.PATH,
     help="Apply a thresholds.json, a model folder's, or `bundled`.",
 )
-@click.option("--fit-thresholds", type=_options.PATH, help="Fit thresholds, and write them here.")
+@click.option("--fit-thresholds", type=_options.OUTPUT, help="Fit thresholds, and write them here.")
 @click.option(
     "--mode", type=click.Choice(["pair", "group"]), help="Whose thresholds; as in predict."
 )
@@ -56,10 +56,6 @@ def command(
     from floorcast.store.runs import Run
 
     given = {key: value for key, value in settings.items() if value}
-    inputs = [forecast, forecast / "metrics.csv", reference, thresholds, *given.values()]
-    for written in filter(None, [output, fit_thresholds]):
-        if written.resolve() in [path.resolve() for path in inputs if isinstance(path, Path)]:
-            raise FloorcastError(f"{written} is an input; write to another file")
     if forecast.is_dir():
         if any([reference, wearer, recording, thresholds, fit_thresholds, mode]):
             raise FloorcastError("a run has its own reference, wearers and thresholds")

@@ -9,6 +9,7 @@ import av
 import numpy as np
 
 from floorcast.errors import FloorcastError
+from floorcast.formats.files import reading
 from floorcast.limits import check_duration, check_picture, check_sound
 
 BLOCK_SAMPLES = 1 << 15
@@ -66,7 +67,9 @@ class Picture:
 
 @contextlib.contextmanager
 def _open(path: Path) -> Iterator[av.container.InputContainer]:
-    if path.stat().st_size == 0:
+    with reading(path), path.open("rb") as file:
+        empty = not file.read(1)
+    if empty:
         raise FloorcastError(f"{path}: the file is empty")
     try:
         # Local files only: a playlist must not make floorcast fetch an address.
