@@ -31,12 +31,15 @@ def base64_chunks(file: IO[bytes]) -> Iterator[str]:
 def encode_media(
     file: IO[bytes], media: Path, duration_s: float, camera: tuple[int, int] | None = None
 ) -> str:
-    """Write `media` to `file` with its channels mixed, and return the media type."""
+    """Write the first `duration_s` of `media` to `file`, and return the media type.
+
+    The channels are mixed. Only samples and pixels are copied, so no tag of the source is.
+    """
     info = probe(media)
     if info.width:
         _encode_video(file, media, info, duration_s, camera)
         return "video/mp4"
-    encode_sound(file, read_sound(media), info.rate)
+    encode_sound(file, _until(read_sound(media), round(duration_s * info.rate)), info.rate)
     return "audio/mpeg"
 
 
@@ -56,9 +59,11 @@ def _encode_video(
     side, stride = (640, 1) if bit_rate == MAX_VIDEO_BIT_RATE else (384, 4)
     _, first = next(read_pictures(media), (0, None))
     first = first and first.as_from(camera)
-    slots = enumerate(slotted_pictures(media, first.banner if first else 0))
+    pictures = slotted_pictures(media, first.banner if first else 0)
+    slots = enumerate(itertools.islice(pictures, round(duration_s * 1000 / PICTURE_MS)))
     silence = itertools.repeat(np.zeros((1, SOUND_RATE), np.float32), math.ceil(duration_s))
-    blocks = read_sound(media) if info.rate else silence
+    rate = info.rate or SOUND_RATE
+    blocks = _until(read_sound(media) if info.rate else silence, round(duration_s * rate))
     frame_rate = 1000 // PICTURE_MS // stride
     with av.open(file, "w", format="mp4") as container:
         sound = _sound_stream(container, "aac", SOUND_RATE, {"aac_coder": "fast"})
@@ -69,7 +74,7 @@ def _encode_video(
         encoder.bit_rate, encoder.pix_fmt = bit_rate, "yuv420p"
         encoder.width, encoder.height = size = _fitted_size(first, side)
         end_ms = 0.0
-        for block in _mono_frames(blocks, info.rate or SOUND_RATE):
+        for block in _mono_frames(blocks, rate):
             end_ms += block.samples * 1000 / block.sample_rate
             container.mux(sound.encode(block))
             for slot, picture in slots:
@@ -82,6 +87,14 @@ def _encode_video(
                     break
         container.mux(sound.encode(None))
         container.mux(video.encode(None))
+
+
+def _until(blocks: Iterable[np.ndarray], samples: int) -> Iterator[np.ndarray]:
+    for block in blocks:
+        yield block[:, :samples]
+        samples -= block.shape[1]
+        if samples <= 0:
+            return
 
 
 def _fitted_size(first: Picture | None, side: int) -> tuple[int, int]:

@@ -26,7 +26,10 @@ def write_forecast_page(
     wearer: Collection[str] = (),
     note: str = "",
 ) -> None:
-    """`wearer` names the speakers in `words` who are the wearer."""
+    """The page holds no sound, picture or word from after the forecast's last row.
+
+    `wearer` names the speakers or channels that are the wearer.
+    """
     duration_s = float(forecast.time_s[-1]) if len(forecast) else 0.0
     if media and duration_s > MAX_HOURS * 3600:
         media, note = None, f"{note} Sound longer than {MAX_HOURS} hours is left out."
@@ -34,13 +37,15 @@ def write_forecast_page(
         "rows": len(forecast),
         "firstCutoff": float(forecast.time_s[0]) if len(forecast) else ROW_S,
         "perceived": bool(np.isfinite(forecast.now).any()),
-        "now": _packed(forecast.now),
-        "probs": _packed(forecast.probs),
+        "wearer": ", ".join(sorted(wearer)),
+        "now": _packed(_percent(forecast.now)),
+        "probs": _packed(_percent(forecast.probs)),
         "scores": _scores(forecast),
         "faces": _faces(forecast),
         "words": [
             [word.start_ms / 1000, word.end_ms / 1000, word.speaker in wearer, word.text]
             for word in sorted(words, key=lambda word: word.start_ms)
+            if word.end_ms <= round(duration_s * 1000)
         ],
     }
     with tempfile.TemporaryFile() as file:
@@ -58,10 +63,14 @@ def write_forecast_page(
         )
 
 
-def _packed(fractions: np.ndarray) -> str:
-    """One byte a value, which is finer than the page shows."""
-    levels = np.rint(np.clip(np.nan_to_num(fractions), 0, 1) * 255).astype(np.uint8)
-    return base64.b64encode(levels.tobytes()).decode()
+def _percent(fractions: np.ndarray) -> np.ndarray:
+    """As the page shows them: the table's six digits, with a half rounded up."""
+    return np.floor(np.round(100 * fractions.astype(float), 4) + 0.5).clip(0, 100)
+
+
+def _packed(levels: np.ndarray) -> str:
+    """Whole numbers from 0 to 255, a byte each."""
+    return base64.b64encode(np.nan_to_num(levels).astype(np.uint8).tobytes()).decode()
 
 
 def _scores(forecast: Forecast) -> dict[str, dict[str, str]]:
@@ -72,7 +81,7 @@ def _scores(forecast: Forecast) -> dict[str, dict[str, str]]:
         if values is not None and np.isfinite(values).any():
             is_open = np.zeros(len(forecast))
             is_open[find_windows(labels, kind).rows()[0]] = 1
-            scores[kind] = {"values": _packed(values), "open": _packed(is_open)}
+            scores[kind] = {"values": _packed(_percent(values)), "open": _packed(is_open)}
     return scores
 
 
@@ -82,6 +91,7 @@ def _faces(forecast: Forecast) -> dict[str, Any] | None:
         names = [f"{feature}.{array}" for array in ("boxes", "speaking", "visible")]
         if forecast.extras.keys() >= set(names):
             boxes, speaking, visible = (forecast.extras[name] for name in names)
-            values = np.dstack([boxes, speaking]) * (visible > 0)[..., None]
+            levels = np.dstack([np.rint(255 * boxes.clip(0, 1)), _percent(speaking)])
+            values = levels * (visible > 0)[..., None]
             return {"slots": speaking.shape[1], "values": _packed(values)}
     return None

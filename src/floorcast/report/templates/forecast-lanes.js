@@ -33,7 +33,7 @@ class Lanes {
   constructor(canvas) {
     this.canvas = canvas;
     this.zoom = 1;
-    this.start = 0;
+    this.start = this.span = 0;
     let top = LANE.top;
     const lane = (name, height, below, score) => {
       const placed = { name, top, height, bottom: top + height, score };
@@ -54,19 +54,19 @@ class Lanes {
   x(time) { return this.left + (time - this.start) * this.scale; }
   timeAt(x) { return this.start + (x - this.left) / this.scale; }
 
-  // The view follows the cursor unless it is `held`, as it is under a dragging pointer.
+  // The view follows the cursor unless it is `held`, as it is under a pointer and after a swipe.
   draw(time, held) {
     const { context, width } = cleared(this.canvas), end = duration + HORIZONS * ROW_S + ROW_S;
     Object.assign(this, { context, width, time, row: rowAt(time), left: width < 500 ? 52 : 72 });
     const span = Math.min(end, Math.max(4, clamp(width / 120, 4.6, 14) * this.zoom));
-    this.scale = (width - this.left) / span;
-    if (!held) this.start = clamp(time - Math.min(0.62 * span, span - 2.3), 0, end - span);
+    const start = held ? this.start + (this.span - span) / 2 : time - Math.min(0.62 * span, span - 2.3);
+    Object.assign(this, { span, scale: (width - this.left) / span, start: clamp(start, 0, end - span), wordsLeftOut: 0 });
     this.first = Math.max(0, rowAt(this.start));
     this.last = Math.min(data.rows - 1, rowAt(this.start + span) + 1);
     this.lanes.forEach((lane) => this.drawLabel(lane));
     context.rect(this.left - 1, 0, width, this.bottom + LANE.axis);
     context.clip();
-    this.drawGrid(span);
+    this.drawGrid();
     for (const lane of this.lanes) {
       if (lane.score) this.drawScore(lane);
       else this.drawSpeech(lane);
@@ -88,14 +88,18 @@ class Lanes {
     this.paint("text");
     this.text(NAMES[name], 0, top + height / 2, { size, weight: 600 });
     this.paint("muted");
-    if (estimated) this.text("expected", 0, top + height / 2 + 16, { size: size - 2 });
+    const notes = [name === "wearer" && data.wearer, estimated && "expected"].filter(Boolean);
+    notes.forEach((note, line) => {
+      const short = note.length > 8 ? `${note.slice(0, 7)}…` : note;
+      this.text(short, 0, top + height / 2 + 16 + 13 * line, { size: size - 2 });
+    });
   }
 
-  drawGrid(span) {
+  drawGrid() {
     const step = [1, 2, 5, 10, 30].find((seconds) => seconds * this.scale >= 48) ?? 60;
     this.paint("page");
     for (const { top, height } of this.lanes) this.context.fillRect(this.left, top, this.width, height);
-    for (let time = Math.ceil(this.start / step) * step; time < this.start + span; time += step) {
+    for (let time = Math.ceil(this.start / step) * step; time < this.start + this.span; time += step) {
       const x = Math.round(this.x(time));
       this.paint("line");
       for (const { top, height } of this.lanes) this.context.fillRect(x, top, 1, height);
@@ -146,33 +150,34 @@ class Lanes {
     this.drawWords(lane);
   }
 
-  // A phrase goes on in the other line when it falls behind. A word that fits in neither is left out.
+  // A phrase goes on in the other line when it falls behind. Dots stand for words that fit in neither.
   drawWords({ words, bottom }) {
     const ends = [-Infinity, -Infinity], end = this.timeAt(this.width);
-    let line = 0;
-    this.context.font = font(13);
-    for (const [start, , , text] of words) {
+    let line = 0, dotted = false;
+    for (const [start, , , word] of words) {
       if (start > end) break;
       if (start < this.start - 10) continue;
       const x = this.x(start), fits = (choice) => ends[choice] <= x + 45;
       if (Math.max(...ends) < x - 20) line = 0;
-      else if (!fits(line)) line = 1 - line;
-      if (!fits(line)) continue;
-      const left = Math.max(x, ends[line]);
-      ends[line] = left + this.context.measureText(text).width + 4;
-      this.paint(start <= this.time ? "text" : "muted", start <= this.time ? 1 : 0.55);
+      else if (!fits(line) && fits(1 - line)) line = 1 - line;
+      const leftOut = !fits(line), text = leftOut ? "…" : word, left = Math.max(x, ends[line]);
+      if (leftOut && start >= this.start) this.wordsLeftOut++;
+      if (leftOut && dotted) continue;
+      dotted = leftOut;
+      this.paint(start <= this.time ? "text" : "muted");
       this.text(text, left, bottom + 10 + 14 * line, { size: 13 });
+      ends[line] = left + this.context.measureText(text).width + 4;
     }
   }
 
   drawScore(lane) {
-    const { values, open } = lane.score, line = this.trace(lane, (row) => values[row] / 255);
+    const { values, open } = lane.score, line = this.trace(lane, (row) => values[row] / 100);
     Object.assign(this.context, { lineWidth: 1.25, lineJoin: "round" });
     this.pastAndFuture(lane.name, 0.75, 0.2, () => this.context.stroke(line));
     for (let row = this.first; row <= this.last; row++) {
       if (!open[row]) continue;
       this.paint(lane.name, row <= this.row ? 1 : 0.2);
-      this.bar(lane, cutoff(row), values[row] / 255);
+      this.bar(lane, cutoff(row), values[row] / 100);
     }
   }
 

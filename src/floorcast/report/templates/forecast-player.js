@@ -30,7 +30,8 @@ if (byId("media")) {
 }
 const lanes = new Lanes(byId("lanes"));
 const percent = (fraction) => `${Math.round(100 * fraction)}%`;
-let dragging = false, frame = 0;
+const pointers = new Map();  // those that are down on the lanes, and where
+let swiped = false, frame = 0;
 
 function showHorizons(row) {
   document.querySelectorAll(".stack").forEach((stack, step) => {
@@ -44,7 +45,7 @@ function showHorizons(row) {
 
 function showScores(row) {
   for (const { kind, values, open } of scores) {
-    const card = byId(kind), value = (values[row] ?? 0) / 255, state = card.querySelector(".state");
+    const card = byId(kind), value = (values[row] ?? 0) / 100, state = card.querySelector(".state");
     card.classList.toggle("open", !data.perceived || open[row] > 0);
     card.querySelector("output").textContent = row < 0 ? "–" : percent(value);
     card.querySelector(".meter div").style.width = percent(value);
@@ -57,7 +58,8 @@ function showFaces(row) {
   const boxes = [];
   for (let slot = 0; row >= 0 && slot < data.faces.slots; slot++) {
     const at = (row * data.faces.slots + slot) * 5;
-    const [x1, y1, x2, y2, speaking] = Array.from(faces.subarray(at, at + 5), (level) => level / 255);
+    const [x1, y1, x2, y2] = Array.from(faces.subarray(at, at + 4), (level) => level / 255);
+    const speaking = faces[at + 4] / 100;
     if (x2 <= x1) continue;
     const box = document.createElement("div");
     box.className = speaking > 0.5 ? "face speaking" : "face";
@@ -73,7 +75,9 @@ function show() {
   byId("play").setAttribute("aria-label", clock.paused ? "Play" : "Pause");
   byId("time").textContent = clockText(time, 1);
   byId("seek").value = time;
-  lanes.draw(time, dragging);
+  if (!clock.paused && !pointers.size) swiped = false;
+  lanes.draw(time, swiped || pointers.size > 0);
+  byId("left-out").textContent = lanes.wordsLeftOut ? `Zoom in for the words shown as … (${lanes.wordsLeftOut})` : "";
   showHorizons(row);
   showScores(row);
   if (faces && byId("faces")) showFaces(row);
@@ -83,6 +87,7 @@ function show() {
 
 function seek(time) {
   clock.currentTime = clamp(time, 0, duration);
+  swiped = false;
   show();
 }
 
@@ -120,36 +125,56 @@ const KEYS = {
 
 addEventListener("keydown", (event) => {
   const action = KEYS[event.key.toLowerCase()];
-  const ownKey = event.target === byId("speed") || (event.target === byId("play") && event.key === " ");
+  const ownKey = event.target === byId("play") && event.key === " ";
   if (!action || ownKey || event.ctrlKey || event.metaKey || event.altKey) return;
   event.preventDefault();
   action(event);
 });
 byId("play").onclick = playOrPause;
+byId("zoom-out").onclick = KEYS["-"];
+byId("zoom-in").onclick = KEYS["+"];
 byId("speed").onchange = ({ target }) => { clock.playbackRate = Number(target.value); };
 byId("seek").max = duration;
 byId("seek").oninput = ({ target }) => seek(Number(target.value));
 
-const seekPointer = (event) => dragging && seek(lanes.timeAt(Math.max(event.offsetX, lanes.left)));
+// A mouse seeks as it drags. A finger seeks by a tap, moves the view by a swipe, and zooms with another.
+const TAP_PIXELS = 8;
+let tapping = false;
+const seekPointer = (event) => seek(lanes.timeAt(Math.max(event.offsetX, lanes.left)));
+const apart = (one, other) => Math.max(TAP_PIXELS, Math.hypot(one.x - other.x, one.y - other.y));
 lanes.canvas.onpointerdown = (event) => {
-  dragging = true;
+  pointers.set(event.pointerId, { x: event.clientX, y: event.clientY });
+  tapping = pointers.size === 1;
   lanes.canvas.setPointerCapture(event.pointerId);
-  if (event.pointerType === "mouse") seekPointer(event);  // a finger may only mean to scroll
+  if (event.pointerType === "mouse") seekPointer(event);
 };
-lanes.canvas.onpointermove = seekPointer;
-lanes.canvas.onpointerup = seekPointer;
-lanes.canvas.onlostpointercapture = () => { dragging = false; };
+lanes.canvas.onpointermove = (event) => {
+  const before = pointers.get(event.pointerId), here = { x: event.clientX, y: event.clientY };
+  if (!before) return;
+  if (event.pointerType === "mouse") return seekPointer(event);
+  if (tapping && apart(before, here) <= TAP_PIXELS) return;
+  const other = [...pointers.values()].find((pointer) => pointer !== before);
+  pointers.set(event.pointerId, here);
+  [tapping, swiped] = [false, true];
+  lanes.start -= (here.x - before.x) / lanes.scale / pointers.size;
+  zoom(other ? apart(before, other) / apart(here, other) : 1);
+};
+lanes.canvas.onpointerup = (event) => tapping && pointers.has(event.pointerId) && seekPointer(event);
+lanes.canvas.onlostpointercapture = (event) => pointers.delete(event.pointerId);
 
 function showAll() {
   drawOverview();
   show();
 }
 
-// An address ending in #t=12.4 opens at that time.
-const seekAddress = () => seek(Number(location.hash.slice("#t=".length)) || 0);
+function seekAddress() {
+  const time = addressTime(location.hash);
+  if (time >= 0) seek(time);
+}
+
 clock.addEventListener("play", show);
 addEventListener("hashchange", seekAddress);
 addEventListener("resize", showAll);
 matchMedia("(prefers-color-scheme: dark)").onchange = showAll;
-drawOverview();
+showAll();
 seekAddress();
