@@ -13,6 +13,7 @@ from floorcast.frontend.logmel import OVERLAP, log_mel
 from floorcast.frontend.media_rows import HeardWord, MediaRows
 from floorcast.frontend.memory import new_memory, remember
 from floorcast.frontend.resample import ROW_SAMPLES
+from floorcast.frontend.tones import ToneGate
 from floorcast.frontend.words import READING_SIZE, WORDS_PER_ROW, newest_readings, word_ids
 from floorcast.runtime.endings import ending_evidence, pass_turns
 from floorcast.runtime.graph import Arrays, Graph
@@ -53,6 +54,7 @@ class State:
     voices: dict[str, Voice] = field(default_factory=dict)
     history: Arrays = field(default_factory=dict)
     memory: np.ndarray = field(default_factory=lambda: new_memory()[0])
+    tones: ToneGate = field(default_factory=lambda: ToneGate(2))
     before: np.ndarray = field(default_factory=lambda: np.zeros((2, OVERLAP), np.float32))
 
 
@@ -144,6 +146,7 @@ class Engine:
         heard = listener.step({"mel": mel}, [state.listener for state in states])
         for state, rows, sound, ticks in zip(states, batch, sounds, heard["ticks"], strict=True):
             state.before[:] = sound[:, -OVERLAP:]
+            state.tones.apply(sound, ticks)
             if rows.known is not None:
                 np.copyto(ticks, rows.known, where=~np.isnan(rows.known))
         return heard["ticks"], heard["ending"]
