@@ -178,3 +178,40 @@ def test_the_wearer_starts_and_is_cleared_at_the_very_sample(start, length):
     parts.append(stream.push(others[start + length : 64_000]))
     played = np.pad(wearer[:length], (start, 64_000 - start - length))
     assert_same_rows(Forecast.join(parts), model().stream().push(others[:64_000], played))
+
+
+@pytest.mark.parametrize(
+    ("text", "time_s", "cause"),
+    [
+        (None, None, "NoneType"),
+        (b"yes", None, "bytes"),
+        (["yes"], 1, "list"),
+        ("yes", "1", "'1' s"),
+    ],
+)
+def test_what_is_not_words_is_refused_and_harms_nothing(text, time_s, cause):
+    stream = model().stream()
+    with pytest.raises(FloorcastError, match=cause):
+        stream.push_words(text, time_s=time_s)
+    assert_same_rows(stream.push(*call()), model().stream().push(*call()), atol=0)
+
+
+def test_no_waiting_word_is_dropped():
+    def rows(later):
+        stream = model().stream()
+        stream.push_words("what do you think", time_s=1)
+        for index in range(later):
+            stream.push_words("so", time_s=10 + index)
+        return stream.push(*call())
+
+    assert_same_rows(rows(3000), rows(0), atol=0)
+    with pytest.raises(FloorcastError, match="100,000 words are ahead"):
+        rows(100_000)
+
+
+def test_words_that_are_still_ahead_outlast_a_long_gap():
+    early, late = model().stream(), model().stream()
+    early.push_words("what do you think", time_s=61)
+    early.skip(60), late.skip(60)
+    late.push_words("what do you think", time_s=61)
+    assert_same_rows(early.push(*call()), late.push(*call()), atol=0)

@@ -12,6 +12,11 @@ from floorcast.errors import FloorcastError
 @click.option("--wearer", help="A channel from 0 (1 or ch1), or none.")
 @click.option("--rate", type=int, default=16_000, show_default=True, help="Of a microphone or -.")
 @click.option("--channels", type=click.IntRange(1), default=1, help="Of a microphone or -.")
+@click.option(
+    "--encoding",
+    type=click.Choice(["s16", "f32", "mulaw", "alaw"], case_sensitive=False),
+    help="Of -; s16 and f32 are little-endian [default: s16].",
+)
 @click.option("--microphone", help="Its number, or part of its name [default: the system's].")
 @click.option(
     "--mode",
@@ -27,6 +32,7 @@ def command(
     wearer: str | None,
     rate: int,
     channels: int,
+    encoding: str | None,
     microphone: str | None,
     mode: str | None,
     model: Path | None,
@@ -37,7 +43,7 @@ def command(
     """Watch forecasts and decisions live.
 
     With no INPUT it listens to the microphone. A file is read in real time, and - is raw
-    little-endian 16-bit samples on standard input.
+    samples on standard input.
     """
     import numpy as np
 
@@ -50,10 +56,15 @@ def command(
     from floorcast.runtime.presets import default_preset
     from floorcast.settings import parse_assignments
 
+    if encoding and str(source) != "-":
+        raise FloorcastError("--encoding is for raw samples on standard input; give - as INPUT")
+    if microphone and source is not None:
+        raise FloorcastError("give --microphone or INPUT, not both")
     if source is None:
         name, blocks = "the microphone", sources.from_microphone(microphone, rate, channels)
     elif str(source) == "-":
-        name, blocks = "standard input", sources.from_pipe(sys.stdin.buffer, channels)  # type: ignore[arg-type]
+        name = "standard input"
+        blocks = sources.from_pipe(sys.stdin.buffer, encoding or "s16", channels)  # type: ignore[arg-type]
     else:
         info = probe(source)
         if not info.rate:

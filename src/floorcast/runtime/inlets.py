@@ -1,13 +1,16 @@
 """What a stream is given, checked and held until its row is complete. Every buffer is bounded."""
 
+import bisect
 import collections
+import operator
 from collections.abc import Iterable
 
 import numpy as np
 
 from floorcast.errors import FloorcastError
 from floorcast.formats.media import Picture
-from floorcast.frontend.media_rows import PICTURES_PER_ROW, picture_slot
+from floorcast.frontend.media_rows import PICTURES_PER_ROW, HeardWord, picture_slot
+from floorcast.runtime.encodings import INT16_STEP, decode, is_sound_file
 
 Sound = np.ndarray | bytes | bytearray | memoryview | list[float]
 Frames = np.ndarray | Iterable[tuple[float, np.ndarray | Picture]]
@@ -16,18 +19,28 @@ MAX_WEARER_QUEUE_S = 300
 JITTER_S, LATE_FOR_S = 0.15, 1
 MAX_FRAMES_AHEAD = 400
 LOUDEST = 64.0  # float sound may pass full scale, but not by this much
-_INT16 = np.float32(1 / 32768)
+MAX_WORDS_AHEAD = 100_000
+_ROW = operator.attrgetter("row")
 
 
 def as_samples(
-    sound: Sound, channels: int, odd_bytes: bytes, what: str
-) -> tuple[np.ndarray, bytes]:
-    """[channels, N] float32, and the bytes of a sample that is not whole yet. NaN is silence."""
-    if isinstance(sound, (bytes, bytearray, memoryview)):
-        data = odd_bytes + bytes(sound)
-        whole = len(data) // (2 * channels) * channels
-        samples = np.frombuffer(data, "<i2", whole) * _INT16
-        return samples.reshape(-1, channels).T, data[2 * whole :]
+    sound: Sound, encoding: str, channels: int, odd_bytes: bytes | None, what: str
+) -> tuple[np.ndarray, bytes | None]:
+    """[channels, N] float32, and the bytes of a sample that is not whole yet. NaN is silence.
+
+    `odd_bytes` is None until the first bytes come.
+    """
+    if isinstance(sound, (bytes, bytearray)) or (
+        isinstance(sound, memoryview) and sound.itemsize == 1  # a wider one knows its type
+    ):
+        data = (odd_bytes or b"") + bytes(sound)
+        if odd_bytes is None and is_sound_file(data):
+            raise FloorcastError(f"{what} is a sound file; give raw samples")
+        samples, rest = decode(data, encoding, channels)
+        odd_bytes = rest if data else odd_bytes
+        if encoding == "f32":
+            samples = _in_range(samples, what, "check its encoding")
+        return samples.T, odd_bytes
     samples = np.asarray(sound)
     if samples.shape[1:] != (channels,) and not (samples.ndim == 1 and channels == 1):
         raise FloorcastError(
@@ -35,14 +48,36 @@ def as_samples(
         )
     samples = samples.reshape(-1, channels).T
     if samples.dtype == np.int16:
-        return samples * _INT16, b""
+        return samples * INT16_STEP, odd_bytes
     if samples.dtype.kind != "f":
         raise FloorcastError(f"{what} holds {samples.dtype}; expected floats, int16 or bytes")
+    samples = _in_range(samples, what, "scale floats, or give int16")
+    return samples.astype(np.float32, copy=False), odd_bytes
+
+
+def _in_range(samples: np.ndarray, what: str, advice: str) -> np.ndarray:
     if samples.size and not np.abs(samples).max() <= LOUDEST:
         samples = np.nan_to_num(samples, posinf=0, neginf=0)
         if np.abs(samples).max() > LOUDEST:
-            raise FloorcastError(f"{what} is far outside -1 to 1; scale floats, or give int16")
-    return samples.astype(np.float32, copy=False), b""
+            raise FloorcastError(f"{what} is far outside -1 to 1; {advice}")
+    return samples
+
+
+class WordQueue:
+    """Words in the order in which they become known."""
+
+    def __init__(self) -> None:
+        self._words: list[HeardWord] = []
+
+    def put(self, word: HeardWord) -> None:
+        if len(self._words) >= MAX_WORDS_AHEAD:
+            raise FloorcastError(f"over {MAX_WORDS_AHEAD:,} words are ahead of the sound")
+        bisect.insort(self._words, word, key=_ROW)
+
+    def take(self, before_row: float) -> list[HeardWord]:
+        due = self._words[: bisect.bisect_left(self._words, before_row, key=_ROW)]
+        del self._words[: len(due)]
+        return due
 
 
 class WearerQueue:

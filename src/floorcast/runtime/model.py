@@ -75,9 +75,16 @@ class Model:
         wearer_rate: int | None = None,
         mode: str = "pair",
         channels: int = 1,
+        encoding: str = "s16",
+        wearer_encoding: str | None = None,
     ) -> Stream:
-        """A new conversation. `others` comes as [samples, channels], or as interleaved bytes."""
-        return Stream(self._engine, sample_rate, wearer_rate, mode, channels)
+        """A new conversation. `others` comes as [samples, channels], or as interleaved bytes.
+
+        `encoding` is that of bytes: s16, f32, mulaw or alaw. The wearer's is the same unless given.
+        """
+        return Stream(
+            self._engine, sample_rate, wearer_rate, mode, channels, encoding, wearer_encoding
+        )
 
     def push(
         self,

@@ -9,10 +9,10 @@ import numpy as np
 
 from floorcast.errors import FloorcastError
 from floorcast.formats.media import read_sound
+from floorcast.runtime.encodings import HEAD_BYTES, is_sound_file, may_be_sound_file
 from floorcast.runtime.inlets import as_samples
 
 BLOCKS_PER_S = 50
-FILE_SIGNATURES = (b"RIFF", b"fLaC", b"OggS")
 
 
 def from_microphone(device: str | None, rate: int, channels: int) -> Iterator[np.ndarray]:
@@ -29,15 +29,18 @@ def from_microphone(device: str | None, rate: int, channels: int) -> Iterator[np
         raise FloorcastError(f"cannot record from the microphone: {error}; {hint}") from None
 
 
-def from_pipe(pipe: io.BufferedIOBase, channels: int) -> Iterator[np.ndarray]:
-    """Interleaved little-endian 16-bit samples."""
-    data, odd_bytes = pipe.read(4), b""
+def from_pipe(pipe: io.BufferedIOBase, encoding: str, channels: int) -> Iterator[np.ndarray]:
+    """Raw interleaved samples."""
+    data = pipe.read(8)
     if not data:
         raise FloorcastError("no sound came on standard input")
-    if data in FILE_SIGNATURES:
-        raise FloorcastError("standard input is a sound file; give its path, or raw 16-bit samples")
+    if may_be_sound_file(data):
+        data += pipe.read(HEAD_BYTES)
+    if is_sound_file(data):
+        raise FloorcastError("standard input is a sound file; give its path, or raw samples")
+    odd_bytes: bytes | None = b""
     while data:
-        samples, odd_bytes = as_samples(data, channels, odd_bytes, "standard input")
+        samples, odd_bytes = as_samples(data, encoding, channels, odd_bytes, "standard input")
         yield samples
         data = pipe.read1(1 << 16)
 

@@ -1,7 +1,8 @@
 """A live conversation: push sound as it comes, and get each row as its cutoff passes."""
 
-import collections
+import dataclasses
 import math
+import numbers
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from floorcast.frontend.activity import check_mode
 from floorcast.frontend.media_rows import HeardWord
 from floorcast.frontend.resample import RowResampler
 from floorcast.limits import check_duration, check_sound
+from floorcast.runtime.encodings import check_encoding
 from floorcast.runtime.engine import SIDES, Engine, Rows
 from floorcast.runtime.inlets import (
     MAX_WEARER_QUEUE_S,
@@ -20,6 +22,7 @@ from floorcast.runtime.inlets import (
     PictureQueue,
     Sound,
     WearerQueue,
+    WordQueue,
     as_samples,
 )
 from floorcast.timeline.forecast import Forecast
@@ -28,7 +31,6 @@ from floorcast.timeline.rows import TICK_MS, TICKS, first_row_at
 BLOCK_S = 10  # a longer push is worked through in pieces
 BATCH_ROWS = 32  # more at once would not fit the processor's cache
 FORGET_AFTER_S = 30
-MAX_WAITING_WORDS = 1000
 TICKS_PER_S = 1000 // TICK_MS
 
 
@@ -39,7 +41,7 @@ class _Push(NamedTuple):
     wearer: np.ndarray | None
     flag: bool | None
     pictures: dict[int, Picture]
-    odd_bytes: tuple[bytes, bytes]
+    odd_bytes: tuple[bytes | None, bytes | None]
 
 
 class Stream:
@@ -50,7 +52,14 @@ class Stream:
     """
 
     def __init__(
-        self, engine: Engine, sample_rate: int, wearer_rate: int | None, mode: str, channels: int
+        self,
+        engine: Engine,
+        sample_rate: int,
+        wearer_rate: int | None,
+        mode: str,
+        channels: int,
+        encoding: str = "s16",
+        wearer_encoding: str | None = None,
     ) -> None:
         self.sample_rate, self.wearer_rate = int(sample_rate), int(wearer_rate or sample_rate)
         check_sound(self.sample_rate, channels, "stream")
@@ -58,20 +67,22 @@ class Stream:
         if channels < 1:
             raise FloorcastError(f"a stream has at least one channel, not {channels}")
         self.mode, self.channels, self.muted = check_mode(mode), channels, False
+        self.encoding = check_encoding(encoding)
+        self.wearer_encoding = check_encoding(wearer_encoding or encoding)
         self._engine = engine
         self.reset()
 
     def reset(self) -> None:
         """Start a new conversation, at time 0."""
         self._start_at(0)
+        self._odd_bytes: tuple[bytes | None, bytes | None] = (None, None)
 
     def _start_at(self, row: int) -> None:
         self._state = self._engine.new_state(self.mode, row)
         self._others, self._wearer = RowResampler(self.sample_rate), RowResampler(self.wearer_rate)
         self._queue, self._pictures = WearerQueue(self.wearer_rate), PictureQueue()
         self._flags: list[float] = []  # for each tick of the rows not yet complete
-        self._words: collections.deque[HeardWord] = collections.deque(maxlen=MAX_WAITING_WORDS)
-        self._odd_bytes = (b"", b"")
+        self._words = WordQueue()
 
     @property
     def time_s(self) -> float:
@@ -90,7 +101,7 @@ class Stream:
     ) -> Forecast:
         """The rows that this sound completes, often none. A push that raises changes nothing.
 
-        Sound is floats, int16, or bytes of little-endian int16. `wearer` is sound, which plays
+        Sound is floats, int16, or bytes in the stream's encoding. `wearer` is sound, which plays
         after any that still waits, or a flag: whether the wearer speaks during this chunk.
         `frames` is one RGB image taken now, or (time_s, image) pairs.
         """
@@ -99,10 +110,12 @@ class Stream:
 
     def push_words(self, text: str, *, wearer: bool = False, time_s: float | None = None) -> None:
         """New words from a recogniser. They are known from now, or from a later `time_s`."""
-        if not math.isfinite(time_s or 0):
-            raise FloorcastError(f"words cannot be known from {time_s} s")
+        if not isinstance(text, str):
+            raise FloorcastError(f"words are a str, not {type(text).__name__}")
+        if not isinstance(time_s or 0, numbers.Real) or not math.isfinite(time_s or 0):
+            raise FloorcastError(f"words cannot be known from {time_s!r} s")
         row = first_row_at(round((time_s or 0) * 1000)) - self._state.first_row
-        self._words.append(HeardWord(max(row, self._state.row), SIDES[not wearer], text))
+        self._words.put(HeardWord(max(row, self._state.row), SIDES[not wearer], text))
 
     def push_turn_score(self, complete: float) -> None:
         """Another detector's probability that others' turn is over. Speech ends its effect."""
@@ -115,7 +128,7 @@ class Stream:
         """Drop the wearer's sound that has not played yet, as when the agent is cut off."""
         if self._engine.listener:
             self._play_wearer()
-        self._queue, self._odd_bytes = WearerQueue(self.wearer_rate), (self._odd_bytes[0], b"")
+        self._queue, self._odd_bytes = WearerQueue(self.wearer_rate), (self._odd_bytes[0], None)
 
     def skip(self, seconds: float, wearer: bool | None = None) -> Forecast:
         """Let time pass with no sound from others, as in a gap or behind a mute.
@@ -127,14 +140,22 @@ class Stream:
         check_duration(seconds, "skip")
         if seconds > FORGET_AFTER_S + 1:
             end_s = self.time_s + seconds
-            self._start_at(int((end_s - FORGET_AFTER_S) * 5))
+            self._forget_until(int((end_s - FORGET_AFTER_S) * 5))
             seconds = end_s - self.time_s
         silence = np.zeros((round(seconds * self.sample_rate), self.channels), np.float32)
         return self.push(silence, wearer)
 
+    def _forget_until(self, row: int) -> None:
+        passed = row - self._state.first_row
+        self._words.take(passed)
+        ahead = self._words.take(math.inf)
+        self._start_at(row)
+        for word in ahead:
+            self._words.put(dataclasses.replace(word, row=word.row - passed))
+
     def _check(self, others: Sound, wearer: Sound | bool | None, frames: Frames | None) -> _Push:
         others_odd, wearer_odd = self._odd_bytes
-        samples, others_odd = as_samples(others, self.channels, others_odd, "others")
+        samples, others_odd = as_samples(others, self.encoding, self.channels, others_odd, "others")
         seconds = samples.shape[1] / self.sample_rate
         own, flag, pictures = None, None, {}
         if wearer is not None and not self._engine.listener:
@@ -142,7 +163,7 @@ class Stream:
         if isinstance(wearer, (bool, np.bool_)):
             flag = bool(wearer)
         elif wearer is not None:
-            own, wearer_odd = as_samples(wearer, 1, wearer_odd, "wearer")
+            own, wearer_odd = as_samples(wearer, self.wearer_encoding, 1, wearer_odd, "wearer")
             waiting_s = (self._queue.samples + own.shape[1]) / self.wearer_rate
             if waiting_s > seconds + MAX_WEARER_QUEUE_S:
                 raise FloorcastError(f"the wearer's sound is over {MAX_WEARER_QUEUE_S} s early")
@@ -196,9 +217,7 @@ class Stream:
             del self._flags[: count * TICKS]
         if listening:
             sound = np.concatenate([self._play_wearer(), sound])
-        words = sorted((w for w in self._words if w.row < self._others.rows), key=lambda w: w.row)
-        for word in words:
-            self._words.remove(word)
+        words = self._words.take(self._others.rows)
         clock_row = self._state.first_row + first_row
         pictures = self._pictures.take(clock_row, count) if self._engine.sees else []
         return Rows(count, sound, known, words, pictures)
