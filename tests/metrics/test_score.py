@@ -136,3 +136,48 @@ def test_it_needs_no_torch(files):
     arguments = ["score", str(files[0]), str(files[1]), "--wearer", "A"]
     result = subprocess.run([sys.executable, "-c", f"{code}main({arguments})"], capture_output=True)
     assert b"false_entry_at_50" in result.stdout, result.stderr
+
+
+def test_json_scores_as_csv_does(files, score, refused):
+    table, rttm, _, forecast = files
+    listed = table.with_suffix(".json")
+    write_forecast(listed, forecast)
+    assert str(score(listed, rttm)) == str(score(table, rttm))
+    listed.write_text(listed.read_text().replace('"time_s":0.6', '"time_s":0.5'))
+    assert "row 3: time_s 0.5 is not a cutoff" in refused("score", listed, rttm)
+
+
+def hearing(files):
+    """The same forecast, from a system that also says who speaks now."""
+    table, _, labels, forecast = files
+    now = np.column_stack([labels.wearer, labels.others]).astype(float)
+    write_forecast(table, dataclasses.replace(forecast, now=now))
+
+
+def test_another_recordings_reference_is_refused(files, refused, score):
+    table, rttm, *_ = files
+    hearing(files)
+    assert score(table, rttm)
+    assert "the wearer is another" in refused("score", table, rttm, "--wearer", "B,C")
+    write_rttm(rttm, "talk", recording("talk", "select", 1, 240).speech)
+    assert "does not fit" in refused("score", table, rttm, "--wearer", "A")
+    assert score(table, rttm, "--trust-reference")
+
+
+@pytest.mark.parametrize("perceives", [True, False])
+def test_a_reference_that_stops_far_too_early_is_refused(files, refused, perceives):
+    table, rttm, *_ = files
+    if perceives:
+        hearing(files)
+    write_rttm(rttm, "talk", recording("talk", "select", 0, 60).speech)
+    assert "it has no speech from 5" in refused("score", table, rttm, "--wearer", "A")
+
+
+def test_a_call_may_end_in_long_silence(cli, score, tmp_path):
+    rttm, table = tmp_path / "talk.rttm", tmp_path / "system.csv"
+    write_rttm(rttm, "talk", recording("talk", "select", 0, 20).speech)
+    cli("predict", rttm, "--wearer", "A", "--duration", 120, "-o", table)
+    assert score(table, rttm)["map", "0.2"].count == 590
+    forecast = read_forecast(table)
+    write_forecast(table, dataclasses.replace(forecast, now=forecast.now * np.nan))
+    assert score(table, rttm)["map", "0.2"].count == 590

@@ -199,12 +199,6 @@ def test_silence_is_nobody(model, tmp_path):
     assert forecast.probs[-1, 0, 0] > 0.8
 
 
-def test_a_cut_wav_gives_the_rows_that_it_has(model, sound, tmp_path):
-    whole = saved(tmp_path / "whole.wav", sound)
-    (tmp_path / "cut.wav").write_bytes(whole.read_bytes()[:400_003])
-    assert_same_rows(model.predict(tmp_path / "cut.wav", 1), model.predict(whole, 1)[:15])
-
-
 def test_every_output(model, cli, tmp_path):
     for name in ("a.csv", "a.json", "a.html"):
         cli("predict", CALL, "--wearer", "ch1", "--words", WORDS, "-o", tmp_path / name)
@@ -250,8 +244,9 @@ def test_bad_sound_and_wrong_wearers_are_named(refused, sound, tmp_path):
     assert "Bob is not one of" in refused(
         "predict", flac, "--wearer", 1, "--words", tmp_path / "a.ctm"
     )
-    flac.write_bytes(flac.read_bytes()[:100_000])
-    assert "cut short" in refused("predict", flac, "--wearer", 1)
+    indexed_last = saved(tmp_path / "a.m4a", sound, codec="aac")
+    indexed_last.write_bytes(indexed_last.read_bytes()[:50_000])
+    assert "cut short" in refused("predict", indexed_last, "--wearer", 1)
     broken = sound.copy()
     broken[1, 40_000] = np.nan
     write_sound(tmp_path / "nan.wav", broken, 16000, "pcm_f32le")

@@ -31,6 +31,9 @@ if TYPE_CHECKING:
 )
 @click.option("--annotations", type=_options.PATH, help="Also score on annotated opportunities.")
 @click.option("--audit", type=_options.PATH, help="The folder of those annotations' audit.")
+@click.option(
+    "--trust-reference", is_flag=True, help="Score even if it seems too short, or another's."
+)
 @_options.output("A metrics.csv to write [default: print a summary].", required=False)
 def command(
     forecast: Path,
@@ -40,6 +43,7 @@ def command(
     thresholds: Path | None,
     fit_thresholds: Path | None,
     mode: str | None,
+    trust_reference: bool,
     output: Path | None,
     **settings: object,
 ) -> None:
@@ -51,6 +55,7 @@ def command(
     from floorcast.experiments.score_table import ScoredTable
     from floorcast.experiments.scoring import ScoringOptions, rescore
     from floorcast.formats.files import write_json
+    from floorcast.frontend.pairing import reference_mismatch
     from floorcast.metrics.results import write_lines
     from floorcast.metrics.summary import summarise
     from floorcast.store.runs import Run
@@ -65,6 +70,12 @@ def command(
     else:
         options = ScoringOptions.parse(given, "score")
         table = ScoredTable(forecast, reference, wearer, options, recording, mode)
+        cause = reference_mismatch(table.forecast, table.pool.labels, table.references[-1].valid)
+        if cause and not trust_reference:
+            raise FloorcastError(
+                f"{reference} does not fit {forecast}: {cause}; if it is right, give "
+                "--trust-reference"
+            )
         lines = table.lines(_calibration(thresholds) if thresholds else None)
         if fit_thresholds:
             write_json(fit_thresholds, table.calibrate().model_dump(mode="json"))

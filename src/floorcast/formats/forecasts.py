@@ -8,7 +8,7 @@ import numpy as np
 
 from floorcast.errors import FloorcastError
 from floorcast.formats.files import atomic
-from floorcast.formats.tables import Table, read_table
+from floorcast.formats.tables import Table, read_json_table, read_table
 from floorcast.limits import check_duration
 from floorcast.timeline.forecast import Forecast
 from floorcast.timeline.rows import CLASSES, HORIZONS, HORIZONS_S, ROW_S
@@ -50,17 +50,20 @@ def _blocks(forecast: Forecast, template: str, between: str, missing: str) -> It
 
 
 def read_forecast(path: Path) -> Forecast:
-    """Any system's CSV table, in time order. It may start late and leave rows out.
+    """Any system's table, in time order. It may start late and leave rows out.
 
     Only `time_s` and the thirty class columns are required.
     """
-    table = read_table(path, ["time_s", *CLASS_COLUMNS])
+    read = read_json_table if path.suffix.lower() == ".json" else read_table
+    table = read(path, ["time_s", *CLASS_COLUMNS])
     if not len(table):
-        raise FloorcastError(f"{path} has a header and no rows")
+        raise FloorcastError(f"{path} has no rows")
     rows = _row_numbers(table)
     order = np.argsort(rows, kind="stable")
     for at in np.flatnonzero(np.diff(rows[order]) == 0)[:1]:
-        raise table.error(order[at + 1], f"its time_s is on line {table.lines[order[at]]} too")
+        raise table.error(
+            order[at + 1], f"its time_s is on {table.unit} {table.lines[order[at]]} too"
+        )
     probs = np.column_stack([_probabilities(table, name) for name in CLASS_COLUMNS])
     given = {
         name: _probabilities(table, name)

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from floorcast.errors import FloorcastError
-from floorcast.formats.files import atomic, read_text
+from floorcast.formats.files import atomic, read_json, read_text
 
 SEPARATORS = ",;\t|"
 HEADER_SEARCH_LINES = 50
@@ -36,12 +36,13 @@ class Table:
     path: Path
     columns: dict[str, list[str]]  # by lower-case name; cells are stripped
     lines: list[int]  # where each row is in the file
+    unit: str = "line"  # what `lines` counts
 
     def __len__(self) -> int:
         return len(self.lines)
 
     def error(self, row: int, cause: str) -> FloorcastError:
-        return FloorcastError(f"{self.path}, line {self.lines[row]}: {cause}")
+        return FloorcastError(f"{self.path}, {self.unit} {self.lines[row]}: {cause}")
 
     def text(self, column: str) -> list[str]:
         """A column's cells without the guard that `write_table` adds; empty if it is absent."""
@@ -82,6 +83,20 @@ def read_table(path: Path, required: Sequence[str]) -> Table:
         raise FloorcastError(f"{path}, line {header_line + 1 + reader.line_num}: {error}") from None
     columns = {name: [row[index] for row in rows] for index, name in enumerate(names) if name}
     return Table(path, columns, numbers)
+
+
+def read_json_table(path: Path, required: Sequence[str]) -> Table:
+    """A list with one object a row. A null is an empty cell."""
+    rows = read_json(path)
+    if not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):
+        raise FloorcastError(f"{path}: expected a JSON list with one object a row")
+    columns = {
+        _name(key): ["" if (cell := row.get(key)) is None else str(cell).strip() for row in rows]
+        for key in dict.fromkeys(itertools.chain.from_iterable(rows))
+    }
+    for name in [name for name in required if rows and name not in columns][:1]:
+        raise FloorcastError(f"{path}: no row has {name}")
+    return Table(path, columns, list(range(1, len(rows) + 1)), "row")
 
 
 def _name(cell: str) -> str:

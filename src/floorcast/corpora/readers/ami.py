@@ -17,6 +17,7 @@ from floorcast.corpora.archive import members
 from floorcast.corpora.recording import MARKS, Corpus, Recording, speaker_views
 from floorcast.corpora.splits import read_splits
 from floorcast.errors import FloorcastError
+from floorcast.formats.files import decode_text, reading
 from floorcast.formats.transcripts import parse_rttm
 from floorcast.settings import Settings
 from floorcast.timeline.rows import ROW_MS, Span, Word
@@ -46,7 +47,7 @@ def prepare(source: Path, options: Options, existing: Corpus | None = None) -> C
             name = f"{meeting}.rttm"
             if name not in rttms:
                 raise FloorcastError(f"{aligned} has no {name}, though the splits name it")
-            parsed = parse_rttm(rttms[name]().decode("utf-8-sig"), f"{aligned}: {name}")
+            parsed = parse_rttm(decode_text(rttms[name](), where := f"{aligned}: {name}"), where)
             speech = [
                 span._replace(speaker=span.speaker.removeprefix(f"{meeting}."))
                 for span in parsed.get(meeting, [])
@@ -76,7 +77,8 @@ def prepare(source: Path, options: Options, existing: Corpus | None = None) -> C
 
 
 def _beside(source: Path, name: str, option: str) -> Path:
-    source.stat()
+    with reading(source):
+        source.stat()
     for path in (source / name, source.parent / name):
         if path.exists():
             return path

@@ -1,5 +1,6 @@
 """Your own recordings: NAME.rttm, with NAME.ctm and NAME's sound or video where you have them."""
 
+import unicodedata
 from pathlib import Path
 
 from pydantic import Field
@@ -7,16 +8,18 @@ from pydantic import Field
 from floorcast.corpora.recording import Clip, Corpus, Recording, Split, View, speaker_views
 from floorcast.corpora.splits import read_splits
 from floorcast.errors import FloorcastError
-from floorcast.formats.files import read_text
+from floorcast.formats.files import read_text, visible_files
 from floorcast.formats.media import probe, read_sound
-from floorcast.formats.transcripts import listing, parse_ctm, parse_rttm
-from floorcast.frontend.activity import choose_wearer, default_mode, name_speakers
+from floorcast.formats.transcripts import find_recording, listing, parse_ctm, parse_rttm
+from floorcast.frontend.activity import choose_wearer, default_mode
+from floorcast.frontend.pairing import assign_speakers, check_words
 from floorcast.settings import Settings, digest
-from floorcast.timeline.rows import ROW_MS, Span, Word
+from floorcast.timeline.rows import ROW_MS, ROW_S, Span, Word
 
 MEDIA_ENDINGS = (
-    *(".mp4", ".mov", ".mkv", ".webm", ".avi", ".m4v"),
+    *(".mp4", ".mov", ".mkv", ".webm", ".avi", ".m4v", ".wmv", ".mpg", ".mpeg", ".mts", ".3gp"),
     *(".wav", ".flac", ".mp3", ".m4a", ".opus", ".ogg", ".aac", ".aiff", ".aif", ".wma", ".sph"),
+    *(".w64", ".rf64", ".caf", ".au", ".aifc", ".mka", ".oga", ".amr", ".wv"),
 )
 
 
@@ -34,38 +37,52 @@ class Options(Settings):
 def prepare(source: Path, options: Options, existing: Corpus | None = None) -> Corpus:
     if not source.is_dir():
         raise FloorcastError(f"{source} is not a folder")
-    files = {
-        (path.with_suffix(""), path.suffix.lower()): path
-        for path in sorted(source.rglob("*"))
-        if path.is_file() and not path.name.startswith(".")
-    }
-    found: dict[str, tuple[Path, list[Span], list[Word]]] = {}
-    for (stem, ending), path in files.items():
-        if ending != ".rttm":
-            continue
+    files = visible_files(source)
+    alike: dict[str, list[Path]] = {}
+    for path in files:
+        alike.setdefault(_any_spelling(path), []).append(path)
+
+    def beside(rttm: Path, name: str, endings: tuple[str, ...]) -> list[Path]:
+        """Another spelling of the name serves, unless it has an RTTM of its own."""
+        near = alike.get(_any_spelling(rttm.parent / f"{name}.rttm"), [])
+        taken = {path.stem for path in near if path.suffix.lower() == ".rttm"} - {name}
+        own = [path for path in near if path.stem not in taken]
+        return [path for end in endings for path in own if path.suffix.lower() == end]
+
+    found: dict[str, tuple[Path, list[Span], list[Word], list[Clip], int]] = {}
+    for path in (path for path in files if path.suffix.lower() == ".rttm"):
         speech = parse_rttm(read_text(path), path)
         if not speech:
             raise FloorcastError(f"{path}: the file has no speech")
-        ctm = files.get((stem, ".ctm"))
+        ctm = next(iter(beside(path, path.stem, (".ctm",))), None)
         words = parse_ctm(read_text(ctm), ctm) if ctm else {}
-        if len(speech) == 1 and len(words) <= 1:  # the file's name counts, not the one inside
-            speech = {stem.name: next(iter(speech.values()))}
-            words = {stem.name: next(iter(words.values()), [])}
-        for name, spans in speech.items():
+        single = len(speech) == 1 and len(words) <= 1  # the file's name counts, not the one inside
+        if words and not single and not any(find_recording(words, name) for name in speech):
+            raise FloorcastError(f"{ctm} is of {listing(words)}, and {path} of {listing(speech)}")
+        for inner, spans in speech.items():
+            name = path.stem if single else inner
             if name in found:
                 raise FloorcastError(f"{path}: a recording named {name} is in {found[name][0]} too")
+            media = beside(path, name, MEDIA_ENDINGS)
+            clips = [_clip(media)] if media else []
+            rows = clips[0].rows if clips else max(span.end_ms for span in spans) // ROW_MS
+            if not rows:
+                raise FloorcastError(f"{path}: {name} is shorter than one row")
+            if media and spans[0].start_ms >= (rows + 1) * ROW_MS:
+                raise FloorcastError(
+                    f"{path}: all of {name}'s speech is past the end of {media[0]}"
+                )
+            named = find_recording(words, inner, name)
+            other = next(iter(words), None) if single and not named else None
             speakers = {span.speaker for span in spans}
-            found[name] = path, spans, name_speakers(words.get(name, []), speakers, ctm)
+            spoken = assign_speakers(words.get(named or other or "", []), speakers, ctm)
+            check_words(spoken, ctm, path, (rows + 1) * ROW_S, spans, other)
+            found[name] = path, spans, spoken, clips, rows
     if not found:
         raise FloorcastError(f"{source} has no RTTM files")
     splits = _splits(source, options, list(found), existing)
     recordings = []
-    for name, (path, spans, spoken) in found.items():
-        media = [files[key] for end in MEDIA_ENDINGS if (key := (path.parent / name, end)) in files]
-        clips = [_clip(media)] if media else []
-        rows = clips[0].rows if clips else max(s.end_ms for s in spans) // ROW_MS
-        if not rows:
-            raise FloorcastError(f"{path}: {name} is shorter than one row")
+    for name, (path, spans, spoken, clips, rows) in found.items():
         views = _views({span.speaker for span in spans}, options.wearer, path)
         split = splits[name]
         recordings.append(
@@ -74,6 +91,10 @@ def prepare(source: Path, options: Options, existing: Corpus | None = None) -> C
             )
         )
     return Corpus("folder", recordings)
+
+
+def _any_spelling(path: Path) -> str:
+    return str(path.parent / unicodedata.normalize("NFC", path.stem).casefold())
 
 
 def _views(speakers: set[str], wearer: str | None, path: Path) -> list[View]:
