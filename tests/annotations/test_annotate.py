@@ -1,48 +1,7 @@
-import json
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
-
 import pytest
 
-from floorcast.annotations import chat_server
-from floorcast.annotations.labelling import parse_answer
+from floorcast.annotations.answers import parse_answer
 from floorcast.annotations.table import Annotations
-
-
-class Chat(BaseHTTPRequestHandler):
-    """Gives the server's `replies` in turn: text, an error's status, or a raw body."""
-
-    def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.server.asked.append((self.path, self.headers["Authorization"], body))
-        reply = self.server.replies.pop(0) if self.server.replies else "Yes."
-        self.send_response(reply if isinstance(reply, int) else 200)
-        self.send_header("Location", "/elsewhere")
-        self.end_headers()
-        if isinstance(reply, str):
-            reply = json.dumps({"choices": [{"message": {"content": reply}}]}).encode()
-        if isinstance(reply, bytes):
-            self.wfile.write(reply)
-
-    def log_message(self, *_):
-        pass
-
-
-@pytest.fixture
-def server(monkeypatch):
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.setattr(chat_server, "WAITS_S", (0, 0))
-    with HTTPServer(("127.0.0.1", 0), Chat) as running:
-        running.asked, running.replies = [], []
-        threading.Thread(target=running.serve_forever, args=(0.01,)).start()
-        yield running
-        running.shutdown()
-
-
-@pytest.fixture
-def command(server, store, tmp_path):
-    address = f"http://127.0.0.1:{server.server_port}/v1"
-    return "annotate", store.path, "--model", "m", "--address", address, "-o", tmp_path / "out.csv"
 
 
 @pytest.mark.parametrize(
@@ -80,7 +39,7 @@ def test_labels_name_their_model_and_keep_what_cannot_be_parsed(server, command,
 
 @pytest.mark.parametrize(
     ("failure", "cause"),
-    [([401], "401"), ([500] * 3, "500"), ([302], "302"), ([b"<html>"], "chat completion")],
+    [([401], "401"), ([500] * 6, "500"), ([302], "302"), ([b"<html>"], "chat completion")],
 )
 def test_a_failure_loses_no_answer_and_it_resumes(server, command, cli, refused, failure, cause):
     server.replies = ["no"] * 3 + failure
@@ -103,6 +62,15 @@ def test_another_prompt_revises_a_models_labels_but_not_a_persons(command, cli, 
     cli(*again)
     rows = Annotations(command[-1]).history
     assert [(row.author, row.revision) for row in rows] == [("Al", 1), ("m", 1), ("m", 2)]
+
+
+def test_a_local_model_is_asked_once_about_each_window(store, cli, tmp_path):
+    from tests.language_model import save_language_model
+
+    model, labels = save_language_model(tmp_path / "model"), tmp_path / "labels.csv"
+    command = "annotate", store.path, "--model", model, "--limit", 2, "-o", labels
+    assert "2 added" in cli(*command).out
+    assert "0 added" in cli(*command).out
 
 
 @pytest.mark.hub

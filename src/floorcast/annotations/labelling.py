@@ -1,27 +1,18 @@
 """Have a language model label opportunities. Answers are saved as they come, so it resumes."""
 
-import re
 import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from tqdm import tqdm
 
+from floorcast.annotations.answers import Ask, Asker, parse_answer, printable
 from floorcast.annotations.opportunities import QUESTIONS, moments, transcript
-from floorcast.annotations.table import (
-    MODEL,
-    PERSON,
-    UNPARSED,
-    Annotation,
-    Annotations,
-    Moment,
-    add_annotations,
-)
+from floorcast.annotations.people import add_beside_people, labelled_by_people
+from floorcast.annotations.table import MODEL, UNPARSED, Annotation, Annotations, Moment
 from floorcast.corpora.recording import Recording
 from floorcast.errors import FloorcastError
 from floorcast.settings import digest
-
-Ask = Callable[[str], str]
 
 PROMPT = """Here is part of a conversation. It may lack punctuation.
 
@@ -29,18 +20,10 @@ PROMPT = """Here is part of a conversation. It may lack punctuation.
 
 {question} Answer with one word: yes or no."""
 SAVE_EVERY_S = 2
-KEPT_CHARACTERS = 300  # of an answer that cannot be parsed
-VERDICT = re.compile(r"\W*(?:answer\W*)?(yes|no(?! +\w)|unsure)\b(?!\s*/| or\b)", re.IGNORECASE)
 
 
 def prompt_name(prompt: str) -> str:
     return f"prompt-{digest([prompt, QUESTIONS])[:10]}"
-
-
-def parse_answer(answer: str) -> str:
-    """The verdict must come first. "No one knows" and "yes or no" hold none."""
-    verdict = VERDICT.match(answer.rpartition("</think>")[2])
-    return verdict[1].lower() if verdict else UNPARSED
 
 
 def label_with_model(
@@ -53,6 +36,7 @@ def label_with_model(
     mode: str | None = None,
     limit: int | None = None,
     seed: int = 0,
+    max_tokens: int | None = None,
 ) -> int:
     """Label what this model and prompt have not, and no person has. Returns how many."""
     if "{transcript}" not in prompt or "{question}" not in prompt:
@@ -63,29 +47,27 @@ def label_with_model(
         raise FloorcastError("there is nothing to label: no recording has both words and windows")
     own = MODEL, model, prompt_name(prompt)
     history = Annotations(output).history if output.exists() else []
-    done = {row.moment for row in history if row.source == PERSON or row.claim[2:] == own}
+    answered = (row for row in history if row.label != UNPARSED or row.note)
+    done = {row.moment for row in answered if row.claim[2:] == own}
+    done |= labelled_by_people(history, spoken)
     waiting = [moment for moment in _sample(found, limit, seed) if moment not in done]
     if not waiting:
         return 0
-    ask, save_at = connect(), time.monotonic()
+    ask, save_at, added = Asker(connect(), max_tokens), time.monotonic(), 0
     unsaved: list[Annotation] = []
     try:
         for moment in tqdm(waiting, "labelling", leave=False, disable=None):
             answer = ask(_filled(prompt, spoken[moment.recording], moment))
             label = parse_answer(answer)
-            note = _printable(answer) if label == UNPARSED else ""
+            note = (printable(answer) or "no text") if label == UNPARSED else ""
             unsaved.append(Annotation(moment, label, *own, note=note))
             if (began := time.monotonic()) >= save_at:
-                add_annotations(output, unsaved)
+                added += add_beside_people(output, unsaved, spoken)
                 unsaved, took = [], time.monotonic() - began
                 save_at = began + max(SAVE_EVERY_S, 20 * took)  # a long table is saved less often
     finally:
-        add_annotations(output, unsaved)
-    return len(waiting)
-
-
-def _printable(answer: str) -> str:
-    return "".join(c if c.isprintable() else " " for c in answer[:KEPT_CHARACTERS]).strip()
+        added += add_beside_people(output, unsaved, spoken)
+    return added
 
 
 def _filled(prompt: str, recording: Recording, moment: Moment) -> str:

@@ -10,7 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from floorcast.annotations.appending import with_rows
 from floorcast.errors import FloorcastError
+from floorcast.formats.files import atomic
 from floorcast.formats.tables import Table, parse_number, read_table, write_table
 from floorcast.formats.transcripts import listing
 from floorcast.settings import digest
@@ -129,24 +131,35 @@ def add_annotations(path: Path, annotations: Iterable[Annotation]) -> int:
 
     So importing again never undoes a correction. Returns how many were added.
     """
-    header, history = dict.fromkeys(COLUMNS), []
-    rows: list[dict[str, object]] = []
-    if path.exists():
-        old = Annotations(path)
-        history, names = old.history, list(old.table.columns)
-        header |= dict.fromkeys(names)  # a user's own columns stay
-        earlier = zip(*map(old.table.text, names), strict=True)
-        rows = [dict(zip(names, row, strict=True)) for row in earlier]
-    held = {(row.claim, row.review) for row in history}
+    old = Annotations(path) if path.exists() else None
+    history = old.history if old else []
+    held = {(row.claim, row.review, bool(row.note)) for row in history}
     revisions = dict(sorted((row.moment, row.revision) for row in history))
+    added = []
     for annotation in annotations:
-        if (annotation.claim, annotation.review) not in held:
-            held.add((annotation.claim, annotation.review))
+        if (key := (annotation.claim, annotation.review, bool(annotation.note))) not in held:
+            held.add(key)
             revision = revisions[annotation.moment] = revisions.get(annotation.moment, 0) + 1
-            rows.append(dataclasses.replace(annotation, revision=revision).cells())
-    if len(rows) > len(history):
-        write_table(path, list(header), ([row.get(name, "") for name in header] for row in rows))
-    return len(rows) - len(history)
+            added.append(dataclasses.replace(annotation, revision=revision))
+    if added and old:
+        _append(old, added)
+    elif added:
+        write_table(path, COLUMNS, (list(row.cells().values()) for row in added))
+    return len(added)
+
+
+def _append(old: Annotations, added: list[Annotation]) -> None:
+    """The table is replaced only by one that reads back whole."""
+    decimal = "," if any("," in cell for cell in old.table.text("time_s")) else "."
+    with atomic(old.path) as draft:
+        draft.write_bytes(with_rows(old.path, REQUIRED, [row.cells() for row in added], decimal))
+        try:
+            rows = len(Annotations(draft).history)
+        except FloorcastError as error:
+            cause = str(error).removeprefix(str(draft))
+            raise FloorcastError(f"{old.path} is unchanged; with the new rows{cause}") from None
+        if rows != len(old.history) + len(added):
+            raise old.table.error(-1, "no row can follow this one; close its quotation mark")
 
 
 def _parse(table: Table) -> list[Annotation]:

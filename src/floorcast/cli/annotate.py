@@ -8,7 +8,7 @@ from floorcast.cli import _options
 from floorcast.errors import FloorcastError
 
 if TYPE_CHECKING:
-    from floorcast.annotations.labelling import Ask
+    from floorcast.annotations.answers import Ask
 
 
 @click.command("annotate")
@@ -29,7 +29,11 @@ if TYPE_CHECKING:
 @click.option("--limit", type=click.IntRange(1), help="Have the model label a sample of this size.")
 @click.option("--seed", type=click.IntRange(0), default=0, help="For that sample.")
 @click.option("--prompt", type=_options.PATH, help="A text file with {transcript} and {question}.")
-@click.option("--max-tokens", type=click.IntRange(1), default=8, show_default=True)
+@click.option(
+    "--max-tokens",
+    type=click.IntRange(1),
+    help="For each answer [default: 8, or 4096 for a model that reasons first].",
+)
 @_options.device
 @_options.output("The annotation table to make or add to.")
 def command(
@@ -43,7 +47,7 @@ def command(
     limit: int | None,
     seed: int,
     prompt: Path | None,
-    max_tokens: int,
+    max_tokens: int | None,
     device: str | None,
     output: Path,
 ) -> None:
@@ -55,7 +59,8 @@ def command(
     from floorcast.annotations.ami import ami_annotations
     from floorcast.annotations.easycom import easycom_annotations
     from floorcast.annotations.opportunities import recordings_of
-    from floorcast.annotations.table import Annotations, add_annotations
+    from floorcast.annotations.people import add_beside_people
+    from floorcast.annotations.table import Annotations
     from floorcast.formats.files import read_text
     from floorcast.store.store import Store
 
@@ -63,22 +68,26 @@ def command(
         raise FloorcastError("give one of --model, --from-ami and --from-easycom")
     if not model and (address or limit or prompt):
         raise FloorcastError("--address, --limit and --prompt go with --model")
-    recordings = recordings_of(Store(store, sealed=False), splits)  # nothing is fitted or scored
+    opened = Store(store, sealed=False)  # nothing is fitted or scored
+    recordings = list(recordings_of(opened, splits))
     if model:
         added = labelling.label_with_model(
             recordings,
             output,
             model,
-            lambda: _connect(model, address, max_tokens, device),
+            lambda: _connect(model, address, device),
             prompt=read_text(prompt) if prompt else labelling.PROMPT,
             mode=mode,
             limit=limit,
             seed=seed,
+            max_tokens=max_tokens,
         )
-    elif from_ami:
-        added = add_annotations(output, ami_annotations(from_ami, recordings, mode))
     else:
-        added = add_annotations(output, easycom_annotations(recordings))
+        if from_ami:
+            imported = ami_annotations(from_ami, recordings, mode)
+        else:
+            imported = easycom_annotations(recordings)
+        added = add_beside_people(output, imported, {each.name: each for each in recordings})
     if not output.exists():
         raise FloorcastError("there are no labels for any window of these recordings")
     table = Annotations(output)
@@ -89,11 +98,11 @@ def command(
         click.echo("These are model-labelled: results on them are provisional until an audit.")
 
 
-def _connect(model: str, address: str | None, max_tokens: int, device: str | None) -> "Ask":
+def _connect(model: str, address: str | None, device: str | None) -> "Ask":
     if address:
         from floorcast.annotations.chat_server import ChatServer
 
-        return ChatServer(address, model, max_tokens)
+        return ChatServer(address, model)
     from floorcast.experiments.local_labeller import LocalLabeller
 
-    return LocalLabeller(model, max_tokens, device)
+    return LocalLabeller(model, device)

@@ -3,13 +3,14 @@
 import torch
 from transformers import AutoConfig, AutoModelForCausalLM, AutoModelForSeq2SeqLM
 
+from floorcast.annotations.answers import Answer
 from floorcast.features._pretrained import load_pretrained, load_tokenizer, load_weights
 from floorcast.models.devices import choose_device
 
 
 class LocalLabeller:
-    def __init__(self, name: str, max_tokens: int, device: str | None = None) -> None:
-        self.device, self.max_tokens = choose_device(device), max_tokens
+    def __init__(self, name: str, device: str | None = None) -> None:
+        self.device = choose_device(device)
         self.seq2seq = load_pretrained(AutoConfig, name).is_encoder_decoder
         kind = AutoModelForSeq2SeqLM if self.seq2seq else AutoModelForCausalLM
         dtype = torch.bfloat16 if self.device.type == "cuda" else torch.float32
@@ -17,7 +18,7 @@ class LocalLabeller:
         self.tokenizer = load_tokenizer(name)
 
     @torch.inference_mode()
-    def __call__(self, prompt: str) -> str:
+    def __call__(self, prompt: str, max_tokens: int) -> Answer:
         if self.tokenizer.chat_template:
             inputs = self.tokenizer.apply_chat_template(
                 [{"role": "user", "content": prompt}],
@@ -33,8 +34,9 @@ class LocalLabeller:
             ids,
             attention_mask=torch.ones_like(ids),
             do_sample=False,
-            max_new_tokens=self.max_tokens,
+            max_new_tokens=max_tokens,
             pad_token_id=self.tokenizer.eos_token_id,
         )
-        answer = output[0, 0 if self.seq2seq else ids.shape[1] :]
-        return self.tokenizer.decode(answer, skip_special_tokens=True)
+        answer = output[0, 1 if self.seq2seq else ids.shape[1] :]  # a decoder is given one token
+        text = self.tokenizer.decode(answer, skip_special_tokens=True)
+        return Answer(text, cut_off=len(answer) >= max_tokens)
