@@ -1,4 +1,5 @@
 import json
+import os
 
 import numpy as np
 import pytest
@@ -52,3 +53,19 @@ def test_a_newer_format_is_refused(store):
     index.write_text(json.dumps(json.loads(index.read_text()) | {"format_version": 99}))
     with pytest.raises(FloorcastError, match="format 99"):
         Store(store.path)
+
+
+def test_a_lock_is_closed_before_it_is_deleted(tmp_path, monkeypatch):
+    """Windows refuses to delete a file that is open."""
+    unlink, folder, open_when_deleted = os.unlink, tmp_path / "new", []
+
+    def watched(path, **options):
+        links = (os.path.realpath(f"/dev/fd/{fd}") for fd in os.listdir("/dev/fd"))
+        open_when_deleted.extend(link for link in links if link.startswith(str(folder / ".lock")))
+        unlink(path, **options)
+
+    monkeypatch.setattr(os, "unlink", watched)
+    with sole_writer(folder):
+        pass
+    assert not folder.exists()
+    assert open_when_deleted == []

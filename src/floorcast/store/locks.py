@@ -30,9 +30,11 @@ def sole_writer(folder: Path) -> Iterator[None]:
             remove(draft)
         yield
     finally:
-        if new and all(path.name == LOCK for path in folder.iterdir()):
-            remove(folder)
-        lock.release()
+        lock.release()  # first, as Windows does not delete an open file
+        with contextlib.suppress(OSError):  # another writer may have begun
+            if new and all(path.name == LOCK for path in folder.iterdir()):
+                (folder / LOCK).unlink(missing_ok=True)
+                folder.rmdir()
 
 
 def refuse_foreign(folder: Path, marker: str, kind: str, own: tuple[str, ...] = ()) -> None:
