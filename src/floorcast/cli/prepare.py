@@ -25,9 +25,13 @@ class Corpora(click.Group):
         @click.command(cmd_name, help=reader.__doc__)
         @click.argument("source", type=_options.PATH)
         @_options.output("The store to make or update.")
-        def corpus(source: Path, output: Path, **options: Any) -> None:
+        @click.option("--drop", is_flag=True, help="Drop stored recordings that SOURCE lacks.")
+        @click.option(
+            "--unseal", is_flag=True, help="Let recordings leave test. It counts as a look."
+        )
+        def corpus(source: Path, output: Path, drop: bool, unseal: bool, **options: Any) -> None:
             given = {key: value for key, value in options.items() if value is not None}
-            store = prepare(cmd_name, source, output, given)
+            store = prepare(cmd_name, source, output, given, drop=drop, unseal=unseal)
             counts = ", ".join(f"{len(store.names(split))} {split}" for split in SPLITS)
             hours = sum(entry.rows for entry in store.entries.values()) / 18_000
             click.echo(f"{output}: {hours:.2f} h; recordings: {counts}")

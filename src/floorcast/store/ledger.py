@@ -54,6 +54,11 @@ def declare_look(store: Store, what: str) -> None:
     _add(store, what, declared=True)
 
 
+def record_unsealing(store: Store, what: str) -> None:
+    """Recordings that leave the test split can be read and trained on, so this counts as a look."""
+    _add(store, what)
+
+
 def _add(
     store: Store, what: str, *, declared: bool = False, seal: str = "", rescored: bool = False
 ) -> None:

@@ -161,8 +161,15 @@ def write_store(path: Path, corpus: Corpus) -> Store:
     return update_store(path, lambda _: corpus)
 
 
-def update_store(path: Path, read: Callable[[Store | None], Corpus]) -> Store:
-    """As `write_store`, where `read` gets the present store, unsealed, and no writer intervenes."""
+def update_store(
+    path: Path,
+    read: Callable[[Store | None], Corpus],
+    approve: Callable[[Store, Corpus], None] | None = None,
+) -> Store:
+    """As `write_store`, where `read` gets the present store, unsealed, and no writer intervenes.
+
+    `approve` has the last word before a change to an existing store takes effect.
+    """
     refuse_foreign(path, INDEX, "store", own=("recordings", "features"))
     with sole_writer(path), undone_on_error() as made:
         old = Store(path, sealed=False) if (path / INDEX).exists() else None
@@ -197,5 +204,7 @@ def update_store(path: Path, read: Callable[[Store | None], Corpus]) -> Store:
             "recordings": {name: entry._asdict() for name, entry in entries.items()},
             "features": features,
         }
+        if old and approve:
+            approve(old, corpus)
         write_json(path / INDEX, index)
     return Store(path)
