@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import secrets
 import signal
 import tempfile
 from collections.abc import Iterator
@@ -15,11 +16,12 @@ ENVIRONMENT = {
 
 
 @contextlib.contextmanager
-def local_cluster() -> Iterator[str]:
-    """Gives its address."""
+def local_cluster(gpus: int = 0) -> Iterator[str]:
+    """Gives its address. Each node claims `gpus` GPUs, which need not exist."""
+    token = secrets.token_hex()  # else Ray would leave one in the user's home
     with (
         tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch,
-        mock.patch.dict(os.environ, ENVIRONMENT, RAY_TMPDIR=scratch),
+        mock.patch.dict(os.environ, ENVIRONMENT, RAY_TMPDIR=scratch, RAY_AUTH_TOKEN=token),
     ):
         from ray._private.node import Node
         from ray.cluster_utils import Cluster
@@ -30,7 +32,10 @@ def local_cluster() -> Iterator[str]:
             with mock.patch.object(Node, "start_api_server"):
                 for _ in range(2):
                     cluster.add_node(
-                        num_cpus=1, node_ip_address="127.0.0.1", include_dashboard=False
+                        num_cpus=1,
+                        num_gpus=gpus,
+                        node_ip_address="127.0.0.1",
+                        include_dashboard=False,
                     )
             yield cluster.address
         finally:

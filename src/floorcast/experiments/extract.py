@@ -8,6 +8,7 @@ from typing import Any
 
 from tqdm import tqdm
 
+from floorcast.errors import FloorcastError
 from floorcast.experiments.jobs import Workers
 from floorcast.features._base import BaseExtractor
 from floorcast.formats.files import PARTIAL, remove
@@ -15,6 +16,9 @@ from floorcast.settings import Settings, import_kind
 from floorcast.store.arrays import Arrays
 from floorcast.store.locks import sole_writer
 from floorcast.store.store import Feature, Store
+
+# What a worker builds its extractor from: the store, the kind, the options as JSON, the device.
+Request = tuple[Path, str, str, str | None]
 
 
 def extract(
@@ -27,31 +31,25 @@ def extract(
 ) -> str:
     """Store the feature, and return its name. This fits nothing, so it reads `test` too."""
     store, workers = Store(store_path, sealed=False), workers or Workers()
-    recipe = (kind, json.dumps(options or {}, default=str), workers.device)
+    request = (store.path, kind, json.dumps(options or {}, default=str), workers.device)
     try:
-        extractor = _extractor(*recipe)
-        name = name or extractor.stored_as or kind
-        feature = Feature(
-            kind=kind,
-            options=extractor.options.model_dump(mode="json"),
-            identity=extractor.identity(store),
-            origin=extractor.origin,
-            oracle=extractor.oracle,
-            given=_unhashed(extractor.options),
-        )
-        with sole_writer(store.feature_home(name)):
-            for draft in store.feature_home(name).glob(f"*/{PARTIAL}*"):
-                remove(draft)
-            calls = [
-                (store.path, recipe, name, feature, recording)
-                for recording in store.names()
-                if not store.feature_folder(name, feature, recording).is_dir()
-            ]
-            for _ in tqdm(workers.map(_extract_one, calls), name, len(calls), disable=None):
-                pass
-            store.set_feature(name, feature)
+        with workers.started() as each:
+            # A worker describes the feature, as its device decides the precision.
+            ((usual_name, feature),) = each(_describe, [(request,)])
+            name = name or usual_name
+            with sole_writer(store.feature_home(name)):
+                for draft in store.feature_home(name).glob(f"*/{PARTIAL}*"):
+                    remove(draft)
+                calls = [
+                    (request, name, feature, recording)
+                    for recording in store.names()
+                    if not store.feature_folder(name, feature, recording).is_dir()
+                ]
+                for _ in tqdm(each(_extract_one, calls), name, len(calls), disable=None):
+                    pass
+                store.set_feature(name, feature)
     finally:
-        _extractor.cache_clear()
+        _load.cache_clear()
     return name
 
 
@@ -62,21 +60,40 @@ def _unhashed(options: Settings) -> dict[str, Any]:
 
 
 @functools.lru_cache(maxsize=1)
-def _extractor(kind: str, options: str, device: str | None) -> BaseExtractor:
+def _load(request: Request) -> tuple[BaseExtractor, Feature]:
     """A worker loads its weights once."""
-    extractor = import_kind("floorcast.features", kind).Extractor
-    return extractor(extractor.Options.parse(json.loads(options), f"extract {kind}"), device)
+    store_path, kind, options, device = request
+    build = import_kind("floorcast.features", kind).Extractor
+    extractor = build(build.Options.parse(json.loads(options), f"extract {kind}"), device)
+    return extractor, Feature(
+        kind=kind,
+        options=extractor.options.model_dump(mode="json"),
+        identity=extractor.identity(Store(store_path, sealed=False)),
+        origin=extractor.origin,
+        oracle=extractor.oracle,
+        given=_unhashed(extractor.options),
+    )
 
 
-def _extract_one(
-    store_path: Path, recipe: tuple[str, str, str | None], name: str, feature: Feature, which: str
-) -> None:
-    store = Store(store_path, sealed=False)
+def _describe(request: Request) -> tuple[str, Feature]:
+    extractor, feature = _load(request)
+    return extractor.stored_as or feature.kind, feature
+
+
+def _extract_one(request: Request, name: str, feature: Feature, which: str) -> None:
+    extractor, own = _load(request)
+    if own.key != feature.key:
+        first, here = (each.options | each.identity for each in (feature, own))
+        differing = ", ".join(key for key in here if here[key] != first.get(key))
+        raise FloorcastError(
+            f"the workers differ in their {differing}; make them alike, with --set or on the nodes"
+        )
+    store = Store(request[0], sealed=False)
     recording = store.recording(which)
 
     def blocks() -> Iterator[Arrays]:
         with tqdm(desc=which, total=recording.rows, unit="row", leave=False, disable=None) as bar:
-            for block in _extractor(*recipe).extract(store, recording):
+            for block in extractor.extract(store, recording):
                 bar.update(len(next(iter(block.values()))))
                 yield block
 
