@@ -159,7 +159,10 @@ class Lanes {
       if (start < this.start - 10) continue;
       const x = this.x(start), fits = (choice) => ends[choice] <= x + 45;
       if (Math.max(...ends) < x - 20) line = 0;
-      else if (!fits(line) && fits(1 - line)) line = 1 - line;
+      else if (!fits(line) && fits(1 - line)) {
+        line = 1 - line;
+        ends[line] = Math.min(ends[line] + 14, x + 45);  // a gap, or two phrases would read as one
+      }
       const leftOut = !fits(line), text = leftOut ? "…" : word, left = Math.max(x, ends[line]);
       if (leftOut && start >= this.start) this.wordsLeftOut++;
       if (leftOut && dotted) continue;
@@ -185,7 +188,7 @@ class Lanes {
     const x = this.x(this.time), from = this.x(cutoff(this.row + 0.6)), to = this.x(cutoff(this.row + HORIZONS + 0.4));
     this.paint("muted");
     this.context.fillRect(from, LANE.top - 5, to - from, 1);
-    this.text("forecast", (from + to) / 2, 8, { weight: 600, align: "center" });
+    this.text("forecast", Math.max((from + to) / 2, x + 30), 8, { weight: 600, align: "center" });
     this.paint("text");
     this.context.fillRect(x - 1, 4, 2, this.bottom - 4);
     this.text("now", x - 6, 8, { weight: 600, align: "right" });
