@@ -32,7 +32,7 @@ def make_store(path, corpus="made-up", facts=None, change=None, select=3):
 
 
 def make_run(path, store, skills, *, epochs=None, splits=("calibration", "select"), **settings):
-    """A skill is how much a forecast knows, or a pair: for the ten horizons and for events.
+    """A skill is how much a forecast knows, or three: for the ten horizons, entry and yield.
 
     A dict gives one for each seed. Conditions of equal skill make the same forecasts.
     """
@@ -62,18 +62,18 @@ def make_run(path, store, skills, *, epochs=None, splits=("calibration", "select
             for talk, view in run.views(store, split):
                 rng = np.random.default_rng([job.seed, zlib.crc32(talk.name.encode())])
                 known = skill[job.seed] if isinstance(skill, dict) else skill
-                forecast = _forecast(talk.labels(view), rng, *np.broadcast_to(known, 2))
+                forecast = _forecast(talk.labels(view), rng, *np.broadcast_to(known, 3))
                 run.write_forecast(job, talk, view, "kept", forecast)
     score_run(run, store, list(splits))
     return run
 
 
-def _forecast(labels, rng, dense_skill, event_skill):
+def _forecast(labels, rng, dense_skill, *event_skills):
     rows, fading = len(labels), np.linspace(1, 0.4, 10)[:, None]
     logits = dense_skill * fading * np.eye(3)[labels.future()[0]] + rng.normal(size=(rows, 10, 3))
     probs = np.exp(logits) / np.exp(logits).sum(axis=-1, keepdims=True)
     heads = []
-    for kind in KINDS:
+    for kind, event_skill in zip(KINDS, event_skills, strict=True):
         windows, logit = find_windows(labels, kind), rng.normal(-1, 1, rows)
         logit[windows.rows()[0][windows.outcome == EVENT]] += event_skill
         heads.append(1 / (1 + np.exp(-logit)))

@@ -15,7 +15,7 @@ from floorcast.cli import _options
     help="Declare a look at the test split that was taken elsewhere.",
 )
 def command(folder: Path, earlier_looks: tuple[str, ...]) -> None:
-    """Fix a run's recipe, checkpoints, thresholds and event protocol, so that it can be tested."""
+    """Fix a run's recipe, checkpoints, thresholds, annotations and event protocol, for testing."""
     from floorcast.report.run_page import write_run_report
     from floorcast.store.ledger import declare_look, looks
     from floorcast.store.runs import Run

@@ -13,8 +13,8 @@ from floorcast.cli import _options
 )
 @click.option(
     "--split",
-    type=click.Choice(["calibration", "select", "test"]),
-    help="[default: test if it has been scored, else select]",
+    type=click.Choice(["calibration", "select", "out_of_fold", "test"]),
+    help="[default: the first that was scored of test, out_of_fold and select]",
 )
 def command(runs: tuple[Path, ...], output: Path | None, split: str | None) -> None:
     """Write one offline page about one run or several, and say what the evidence supports."""

@@ -9,6 +9,12 @@ from floorcast.cli import _options
 @click.argument("recipe")
 @click.option("--store", type=_options.PATH, required=True, help="A prepared store.")
 @click.option("--base", type=_options.PATH, help="A base's checkpoint, or an earlier run.")
+@click.option(
+    "--folds",
+    type=int,
+    metavar="N",
+    help="Also cross-validate in N folds by recording, for out-of-fold scores.",
+)
 @_options.assignments
 @_options.output("The run folder.")
 @_options.device
@@ -17,6 +23,7 @@ def command(
     recipe: str,
     store: Path,
     base: Path | None,
+    folds: int | None,
     assignments: tuple[str, ...],
     output: Path,
     device: str | None,
@@ -32,5 +39,5 @@ def command(
     from floorcast.settings import parse_assignments
 
     changes = parse_assignments(assignments) | ({"base": str(base)} if base else {})
-    run = run_recipe(recipe, store, output, changes, Workers(jobs, ray, device))
+    run = run_recipe(recipe, store, output, changes, Workers(jobs, ray, device), folds)
     click.echo(run.path / "metrics.csv")

@@ -14,22 +14,28 @@ from floorcast.experiments.base_settings import with_base_settings
 from floorcast.experiments.continuation import with_earlier_settings
 from floorcast.experiments.jobs import Workers
 from floorcast.experiments.loop import LAST, RESUME, train
-from floorcast.experiments.provenance import base_digest, write_provenance
+from floorcast.experiments.out_of_fold import PooledFolds
+from floorcast.experiments.provenance import write_provenance
 from floorcast.experiments.recipe import Recipe, load_recipe
-from floorcast.experiments.scoring import checked_scoring
+from floorcast.experiments.run_index import refuse_another_run, run_indexes
+from floorcast.experiments.scoring import calibrate, checked_scoring, score_out_of_fold
 from floorcast.experiments.tasks._base import BaseTask, TaskOptions
 from floorcast.formats.files import write_json, write_text
+from floorcast.metrics.results import OUT_OF_FOLD, add_notes, write_metrics
 from floorcast.models.checkpoints import load_checkpoint
 from floorcast.models.devices import choose_device
 from floorcast.report.run_page import write_run_report
-from floorcast.settings import digest, import_kind
+from floorcast.settings import import_kind
+from floorcast.store.folds import Fold
 from floorcast.store.ledger import open_test
 from floorcast.store.locks import clear_drafts, refuse_foreign, sole_writer
-from floorcast.store.runs import FORMAT_VERSION, INDEX, Job, Run
+from floorcast.store.runs import INDEX, PROVENANCE, Job, Run, readable_digest
 from floorcast.store.seal import require_frozen, seal_of
-from floorcast.store.store import Feature, Store
+from floorcast.store.seen import training_notes
+from floorcast.store.store import Store
 
 OPEN_SPLITS = ["calibration", "select"]
+FORECAST = "forecast"
 
 
 def run_recipe(
@@ -38,8 +44,12 @@ def run_recipe(
     output: str | Path,
     changes: Mapping[str, Any] | None = None,
     workers: Workers | None = None,
+    folds: int | None = None,
 ) -> Run:
-    """Start the run, or resume it. The store stays sealed."""
+    """Start the run, or resume it. The store stays sealed.
+
+    With `folds`, it is also trained that many times more, for out-of-fold scores.
+    """
     output, workers, store = Path(output), workers or Workers(), Store(store_path)
     resolved = with_base_settings(with_earlier_settings(load_recipe(recipe, changes), store), store)
     resolved = resolved.model_copy(update={"scoring": checked_scoring(resolved.scoring, store)})
@@ -50,25 +60,32 @@ def run_recipe(
     features = sorted(set().union(*(options.features for options in conditions.values())))
     store.require_features(features)
     task.check(conditions, resolved.model_dump(mode="json"), store)
-    index = _index(resolved, features, store, output)
+    indexes = run_indexes(resolved, features, store.path, output, folds)
+    for index in list(indexes.values())[1:]:
+        task.check(conditions, index["recipe"], Fold(**index["fold"]).arrange(store, "test"))
     refuse_foreign(output, INDEX, "run")
     with sole_writer(output):
-        if not (output / INDEX).exists():
-            write_json(output / INDEX, index)
+        for path, index in indexes.items():
+            if not (path / INDEX).exists():
+                write_json(path / INDEX, index)
+            refuse_another_run(Run(path), index)
         run = Run(output)
-        _refuse_another_run(run, index)
         if seal_of(run):
             print(f"{output} is frozen, and is left as it is", file=sys.stderr)
             return run
         if not (output / "recipe.toml").exists():
             write_text(output / "recipe.toml", tomli_w.dumps(run.recipe))
-        task.share(conditions, run, device)
-        waiting = [job for job in run.jobs if not (run.folder(job) / "done.json").exists()]
-        for job in workers.map(_do_job, [(output, job, workers.device) for job in waiting]):
-            print(f"finished {job.condition}, seed {job.seed}", file=sys.stderr)
-        for job in run.jobs:  # left by a kill just as the job finished
-            (run.folder(job) / RESUME).unlink(missing_ok=True)
+        unfinished = [fold for fold in run.folds if not (fold.path / PROVENANCE).exists()]
+        for part in (run, *unfinished):
+            task.share(conditions, part, device)
+        _do_jobs([run, *unfinished], workers)
+        for path in workers.map(_finish_fold, [(f.path, workers.device) for f in unfinished]):
+            print(f"finished fold {path.name}", file=sys.stderr)
         task.score(run, store, OPEN_SPLITS)
+        if run.folds and resolved.task == FORECAST:
+            score_out_of_fold(PooledFolds(run))
+        elif run.folds:
+            write_metrics(output / "metrics.csv", PooledFolds(run).mean_lines())
         write_provenance(run, store)
         write_run_report(run)
     return run
@@ -86,6 +103,8 @@ def score_test(path: str | Path, device: str | None = None) -> Run:
         for job in run.jobs:
             trained_task(run, store, job, device).predict(["test"])
         task.score(run, store, ["test"])
+        if run.recipe["task"] != FORECAST:  # whose scoring marks its own lines
+            add_notes(run.path / "metrics.csv", "test", training_notes(run, store, "test"))
         write_run_report(run)
     return run
 
@@ -111,14 +130,49 @@ def make_task(run: Run, store: Store, job: Job, device: str | None = None) -> Ba
 
 def trained_task(run: Run, store: Store, job: Job, device: str | None = None) -> BaseTask:
     """A finished job with its kept checkpoint loaded."""
-    checkpoint = run.checkpoint(job)
-    task = make_task(run, store, job, device)
-    task.set_weights(load_checkpoint(checkpoint))
+    run.summary(job)  # which refuses an unfinished one
+    return _restore(make_task(run, store, job, device))
+
+
+def _restore(task: BaseTask) -> BaseTask:
+    task.set_weights(load_checkpoint(task.run.checkpoint(task.job)))
     task.model.eval()
     return task
 
 
-def _do_job(path: Path, job: Job, device: str | None) -> Job:
+def _do_jobs(runs: list[Run], workers: Workers) -> None:
+    jobs = [(run, job) for run in runs for job in run.jobs]
+    waiting = [
+        (run.path, job, workers.device)
+        for run, job in jobs
+        if not (run.folder(job) / "done.json").exists()
+    ]
+    for name in workers.map(_do_job, waiting):
+        print(f"finished {name}", file=sys.stderr)
+    for run, job in jobs:  # left by a kill just as the job finished
+        (run.folder(job) / RESUME).unlink(missing_ok=True)
+
+
+def _finish_fold(path: Path, device: str | None) -> Path:
+    """Only now, with all training done, are the held-out recordings within reach."""
+    fold = Run(path)
+    task, store = task_class(Recipe.parse(fold.recipe, path)), fold.store(sealed=False)
+    with sole_writer(path):
+        clear_drafts(path)
+        for job in fold.jobs:
+            trained = make_task(fold, store, job, device)
+            if task.untestable:  # its figures need more of the training data than weights keep
+                trained.start()
+            _restore(trained).predict([OUT_OF_FOLD])
+        if fold.recipe["task"] == FORECAST:
+            calibrate(fold, fold.store())
+        else:
+            task.score(fold, store, [*OPEN_SPLITS, OUT_OF_FOLD])
+        write_provenance(fold, store)
+    return path
+
+
+def _do_job(path: Path, job: Job, device: str | None) -> str:
     run = Run(path)
     folder = run.folder(job)
     with sole_writer(folder):
@@ -138,35 +192,7 @@ def _do_job(path: Path, job: Job, device: str | None) -> Job:
         summary["device"] = torch.cuda.get_device_name(task.device) if on_gpu else task.device.type
         write_json(folder / "done.json", summary | task.facts())
         (folder / RESUME).unlink(missing_ok=True)
-    return job
-
-
-def _index(recipe: Recipe, features: list[str], store: Store, output: Path) -> dict[str, Any]:
-    return {
-        "format_version": FORMAT_VERSION,
-        "store": str(store.path.resolve()),
-        "store_from_run": os.path.relpath(store.path.resolve(), output.resolve()),
-        "recipe": recipe.model_dump(mode="json"),
-        "features": {name: store.feature(name).model_dump(mode="json") for name in features},
-        "recordings": _readable_digest(store),
-        "base": base_digest(recipe.base),
-    }
-
-
-def _refuse_another_run(run: Run, index: dict[str, Any]) -> None:
-    keys = {name: Feature(**feature).key for name, feature in index["features"].items()}
-    differs = {
-        "another recipe": run.recipe != index["recipe"],
-        "other features": {name: f.key for name, f in run.features.items()} != keys,
-        "other recordings": run.index["recordings"] != index["recordings"],
-        "another base": run.index["base"] != index["base"],
-    }
-    for what in filter(differs.get, differs):
-        raise FloorcastError(f"{run.path} holds a run with {what}; choose another folder")
-
-
-def _readable_digest(store: Store) -> str:
-    return digest({name: entry for name, entry in store.entries.items() if entry.split != "test"})
+    return f"{job.condition}, seed {job.seed}" + f", fold {path.name}" * bool(run.fold)
 
 
 def _check_testable(run: Run, task: type[BaseTask]) -> None:
@@ -176,7 +202,7 @@ def _check_testable(run: Run, task: type[BaseTask]) -> None:
     store = run.store(sealed=False)
     if not store.names("test"):
         raise FloorcastError(f"{store.path} has no test recordings")
-    stale = _readable_digest(store) != run.index["recordings"]
+    stale = readable_digest(store) != run.index["recordings"]
     for name, feature in run.features.items():
         stale |= name in store.corpus_features and store.feature(name).key != feature.key
     if stale:

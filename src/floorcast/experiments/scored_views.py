@@ -51,18 +51,3 @@ def views_by_mode(run: Run, store: Store, split: str) -> dict[str, list[tuple[Re
         if recording.rows:
             found.setdefault(view.mode, []).append((recording, view))
     return dict(sorted(found.items()))
-
-
-def seen_in_training(run: Run, store: Store, split: str) -> bool:
-    """Whether this run, or its base, trained on any of the split's recordings."""
-    recipe = run.recipe
-    return any(
-        entry.split in recipe["seen_in_training"]
-        or (
-            entry.split in recipe["train_on"]
-            and not (
-                recipe["hold_out_calibration"] and entry.calibration and entry.split == "train"
-            )
-        )
-        for entry in map(store.entries.__getitem__, store.names(split))
-    )

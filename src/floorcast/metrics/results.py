@@ -20,11 +20,12 @@ import numpy as np
 from floorcast.errors import FloorcastError
 from floorcast.formats.files import atomic, write_text
 from floorcast.formats.tables import read_table, write_table
-from floorcast.metrics.bootstrap import Estimate, Figure, Figures, interval
+from floorcast.metrics.bootstrap import Estimate, Figures
 from floorcast.metrics.dense import METRICS
 from floorcast.metrics.protocol import PROTOCOL
 
-SPLITS = ("calibration", "select", "test")
+OUT_OF_FOLD = "out_of_fold"  # every recording outside test, each from the fold that held it out
+SPLITS = ("calibration", "select", OUT_OF_FOLD, "test")
 DIFFERENCE_COLUMNS = (
     *("first", "second", "split", "timeline", "metric", "horizon_s"),
     *("value", "low", "high", "per_seed", "note"),
@@ -55,12 +56,6 @@ def split_label(label: str) -> tuple[str, str, str]:
     return condition, checkpoint or "kept", mode
 
 
-def percent_interval(figure: Figure, units: int) -> tuple[float, float]:
-    assert figure.draws is not None
-    low, high = np.clip(interval(figure.draws, units), 0, 100)
-    return low, high
-
-
 def figure_lines(
     place: tuple[str, int | None, str, str], figures: Figures, units: int, notes: Sequence[str]
 ) -> Iterator[Line]:
@@ -68,7 +63,7 @@ def figure_lines(
     for (metric, horizon), figure in figures.items():
         values = {metric: figure.value}
         if figure.draws is not None and metric not in METRICS and not _is_aside(metric):
-            values[f"{metric}_low"], values[f"{metric}_high"] = percent_interval(figure, units)
+            values[f"{metric}_low"], values[f"{metric}_high"] = figure.interval(units)
         note = " ".join(dict.fromkeys([*figure.notes, *notes]))
         for name, value in values.items():
             yield Line(*place, name, horizon, value, figure.size, note)
@@ -94,6 +89,16 @@ def write_lines(path: Path, lines: Iterable[Line]) -> None:
 def write_metrics(path: Path, lines: Iterable[Line]) -> None:
     """Replace the splits that `lines` hold, and keep the others."""
     _write_splits(path, Line._fields, list(lines))
+
+
+def add_notes(path: Path, split: str, notes: Sequence[str]) -> None:
+    """Mark every line of a split."""
+    lines = [
+        line._replace(note=" ".join(dict.fromkeys([*line.note.split(), *notes])))
+        for line in read_metrics(path)
+        if line.split == split
+    ]
+    write_metrics(path, lines)
 
 
 def write_differences(run: Path, rows: Sequence[Sequence[Any]]) -> None:
@@ -135,6 +140,7 @@ class Scores:
     protocol: dict[str, Any] = field(default_factory=PROTOCOL.copy)
     inputs: dict[str, str] = field(default_factory=dict)  # hashes of the mask and the annotations
     samples: dict[str, tuple[int, str]] = field(default_factory=dict)  # units and pairing
+    sizes: dict[str, int] = field(default_factory=dict)  # windows or pairs behind each estimate
     events: list[dict[str, Any]] = field(default_factory=list)
     draws: dict[str, np.ndarray] = field(default_factory=dict)
 
@@ -148,6 +154,7 @@ class Scores:
             if figure.draws is not None and wanted and not re.search("in_sample|incidence", metric):
                 key = _key(label, timeline, metric, horizon)
                 self.draws[key] = np.vstack([*self.draws.get(key, ()), figure.draws])
+                self.sizes[key] = int(figure.size)
 
     def has(self, label: str, metric: str, horizon: str = "") -> bool:
         return _key(label, "causal_valid", metric, horizon) in self.draws
@@ -161,7 +168,9 @@ class Scores:
                 f"there is no estimate of {metric} {horizon} for {label}; "
                 f"the conditions are {', '.join(self.labels)}"
             )
-        return Estimate(self.draws[key], *self.samples[_key(label, timeline)])
+        return Estimate(
+            self.draws[key], *self.samples[_key(label, timeline)], self.sizes.get(key, 0)
+        )
 
     def difference(
         self,

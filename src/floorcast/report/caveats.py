@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from floorcast.formats.files import read_json
+from floorcast.metrics.results import OUT_OF_FOLD
+from floorcast.report.folds import zero_scales
 from floorcast.report.results import Results, earlier_run, find_store
 from floorcast.report.tables import Table
 from floorcast.report.wording import counted, sentences
-from floorcast.store.ledger import looks
+from floorcast.store.ledger import Look, entries, looks
 from floorcast.store.runs import Run
 from floorcast.store.seal import seal_of
 
@@ -15,6 +17,7 @@ NOTES = {  # the words of metrics.csv's `note` column
     "synthetic": "Synthetic data: not evidence about real conversation.",
     "oracle": "Uses oracle features made from labels: an upper bound, never a deployable model.",
     "seen_in_training": "Seen in training.",
+    "base_unchecked": "What a base trained on could not be checked: it or its store has gone.",
 }
 DENSE = (
     "Gains in dense scores show no understanding of yielding, addressees, identity or talk among "
@@ -38,10 +41,11 @@ SPANS = (
 
 def stamp(results: Results) -> str:
     """For captions, so that a copied table keeps its qualifiers."""
-    seeds = len(results.run.seeds)
+    seeds, split = len(results.run.seeds), results.split
+    split = f"out of fold, in {len(results.run.folds)} folds" if split == OUT_OF_FOLD else split
     view = f", {results.mode} view" if results.mode else ""
     spread = f"mean of {seeds} seeds" if seeds > 1 else "one seed"
-    return sentences(f"Split: {results.split}{view}; {spread}.", marks(results))
+    return sentences(f"Split: {split}{view}; {spread}.", marks(results))
 
 
 def marks(results: Results) -> str:
@@ -52,11 +56,19 @@ def marks(results: Results) -> str:
 def forecast_caveats(results: Results) -> list[str]:
     run, said = results.run, []
     seen = [name for name in run.conditions if "seen_in_training" in results.notes(name)]
-    if seen:
+    if seen and results.split == OUT_OF_FOLD:
         said.append(
-            f"The {results.split} split was seen in training, by these conditions or by their "
-            "base, so its figures are optimistic."
+            "Held-out recordings were seen in training, by the base or as copies, so the "
+            "out-of-fold figures are optimistic."
         )
+    elif seen:
+        said.append(
+            f"The {results.split} split was seen in training, wholly or in part, by these "
+            "conditions or by their base, so its figures are optimistic."
+        )
+    if "base_unchecked" in results.notes(run.conditions[0]):
+        said.append(NOTES["base_unchecked"])
+    said += zero_scales(run)
     if results.split == "select" and any(results.label(name, "last") for name in run.conditions):
         said.append("The select split both picks each best checkpoint and is reported.")
     if mask := run.recipe["scoring"].get("mask"):
@@ -93,10 +105,8 @@ def _starts_from_a_file(run: Run) -> bool:
 
 def provenance_tables(run: Run) -> list[Table]:
     store, tables = find_store(run), []
-    if store and (taken := looks(store)):
-        rows = [
-            [look.time, look.what, "declared" if look.declared else "recorded"] for look in taken
-        ]
+    if store and (taken := entries(store)):
+        rows = [[look.time, look.what, _kind(look)] for look in taken]
         tables.append(Table("Looks at the test split", ["When", "What", "Kind"], rows, "", 3))
     if (run.path / "provenance.json").is_file():
         provenance = read_json(run.path / "provenance.json")
@@ -106,6 +116,12 @@ def provenance_tables(run: Run) -> list[Table]:
         caption = "Hashes of what the run was made from, and of each kept checkpoint."
         tables.append(Table("Provenance", ["Item", "Value"], rows, caption, 2, folded=True))
     return tables
+
+
+def _kind(look: Look) -> str:
+    if look.rescored:
+        return "scored again, no new look"
+    return "declared" if look.declared else "recorded"
 
 
 def _flattened(table: dict[str, Any], prefix: str = "") -> Iterator[list[str]]:

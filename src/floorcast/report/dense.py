@@ -1,10 +1,10 @@
 """Dense scores in detail: curves over horizons, paired differences and seed spread."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from floorcast.errors import FloorcastError
 from floorcast.report.budgets import unequal_among, unequal_pairs
 from floorcast.report.caveats import marks, stamp
 from floorcast.report.charts import Chart, Figure, Series, reference_style, style
@@ -137,24 +137,35 @@ def split_table(results: Results) -> Table:
 
 def side_by_side(shown: Sequence[Entrant], caption: str) -> Table:
     """The conditions of several runs, each against the first."""
-    rows, first = [], shown[0].results.estimate(shown[0].condition)
+    rows = []
     for entrant in shown:
-        name, results, condition = entrant
-        own = results.estimate(condition)
-        try:
-            paired = with_interval(own - first if own and first else None, sign="+")
-        except FloorcastError:
-            paired = "not paired"
+        name, results, _ = entrant
+        paired = _paired_difference(entrant, shown[0])
         cells = map(number, figures(entrant, GENERAL_COLUMNS))
         rows.append([name, results.split, *cells, MISSING if entrant is shown[0] else paired])
     header = ["Condition", "Split", *(column.heading for column in GENERAL_COLUMNS)]
     caption = sentences(
         UNITS,
-        "Not paired: scored on other rows or with another number of seeds, so the figures do not "
-        "compare directly."
-        if any(row[-1] == "not paired" for row in rows)
-        else "",
+        "Differences are of each condition's mean over its own seeds.",
+        "Full: the causal-valid rows differ, so that difference is on the full timeline."
+        * any(row[-1].endswith(", full") for row in rows),
+        "Not paired: scored on other rows, so the figures do not compare directly."
+        * any(row[-1] == "not paired" for row in rows),
         unequal_among(shown),
         caption,
     )
     return Table("Side by side", [*header, "Mean mAP minus the first's"], rows, caption, 2)
+
+
+def _paired_difference(entrant: Entrant, first: Entrant) -> str:
+    """The same rows are resampled alike in every run, whatever its seeds."""
+    for timeline, mark in (("causal_valid", ""), ("full", ", full")):
+        pair = [
+            results.scores.estimate(results.label(condition), "map", "mean", timeline)
+            for _, results, condition in (entrant, first)
+        ]
+        if len({(estimate.pairing, estimate.units) for estimate in pair}) == 1:
+            draws = min(estimate.draws.shape[1] for estimate in pair)
+            own, other = (replace(e, draws=e.draws[:, :draws].mean(0, keepdims=True)) for e in pair)
+            return with_interval(own - other, sign="+") + mark
+    return "not paired"

@@ -5,6 +5,7 @@ import itertools
 import re
 
 from floorcast.metrics.protocol import RECALLS
+from floorcast.metrics.results import OUT_OF_FOLD
 from floorcast.report.budgets import unequal_among
 from floorcast.report.caveats import stamp
 from floorcast.report.results import Results, entrants
@@ -35,10 +36,12 @@ def event_tables(results: Results, kind: str) -> list[Table]:
         metric = f"{prefix}false_{kind}_at_50"
         if metric in results.metrics:
             name = f"{kind} at opportunities" if prefix else kind
-            provisional = "provisional" in results.notes(results.run.conditions[0], metric)
+            notes = results.notes(results.run.conditions[0], metric)
+            provisional = "provisional" in notes
             name = capital(name) + (" (provisional)" if provisional else "")
             caption = sentences(
                 "Provisional: these annotations have not passed an audit." if provisional else "",
+                "The annotations were given after the look at test." * ("rescored" in notes),
                 stamp(results),
                 unequal_among(entrants(results)),
             )
@@ -73,7 +76,9 @@ def _operating_points(results: Results, prefix: str, kind: str, name: str, capti
     header = ["Aim", "Condition", "Threshold", "Recall", "False rate", *plain]
     header += ["Delay (s)", "In-sample recall / false"]
     caption = sentences(
-        "Thresholds were fitted on the calibration split and applied unchanged.",
+        "Each fold's thresholds were fitted without its held-out recordings; their mean is shown."
+        if results.split == OUT_OF_FOLD
+        else "Thresholds were fitted on the calibration split and applied unchanged.",
         "None could be fitted where a line is empty." * any(row[2] == MISSING for row in rows),
         "That split is among the rows scored here, so all of these points are in-sample."
         * ("in_sample" in notes),

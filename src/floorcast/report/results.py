@@ -1,7 +1,9 @@
 """A finished run's figures on one split, by condition."""
 
+import difflib
 import functools
 from collections import defaultdict
+from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,15 +11,25 @@ import numpy as np
 
 from floorcast.errors import FloorcastError
 from floorcast.metrics.bootstrap import Estimate
-from floorcast.metrics.results import Line, Scores, read_metrics, read_scores, split_label
+from floorcast.metrics.reference import check_timeline
+from floorcast.metrics.results import (
+    OUT_OF_FOLD,
+    Line,
+    Scores,
+    read_metrics,
+    read_scores,
+    split_label,
+)
 from floorcast.store.runs import INDEX, Run
 from floorcast.store.store import INDEX as STORE_INDEX
 from floorcast.store.store import Store
 
-SPLITS = ("test", "select", "calibration")  # a report is about the first that was scored
+# A report is about the first that was scored.
+SPLITS = ("test", OUT_OF_FOLD, "select", "calibration")
 
 
 def scored_lines(run: Run) -> list[Line]:
+    run.refuse_fold()
     if not (run.path / "metrics.csv").is_file():
         raise FloorcastError(f"{run.path} is unfinished; give the same `run` command again")
     return read_metrics(run.path / "metrics.csv")
@@ -49,12 +61,20 @@ class Results:
         lines = [line for line in lines if line.split == self.split]
         parts = {label: split_label(label) for label in {line.condition for line in lines}}
         self.modes = sorted({part[2] for part in parts.values()})
+        _require("mode", mode or "group", ("group", "pair"))
         self.mode = mode if mode in self.modes else self.modes[0]
         self._labels = {part[:2]: label for label, part in parts.items() if part[2] == self.mode}
         self._lines: dict[tuple[str, ...], list[Line]] = defaultdict(list)
         for line in lines:
             self._lines[line.condition, line.timeline, line.metric, line.horizon_s].append(line)
         self.metrics = list(dict.fromkeys(line.metric for line in lines))
+        self._spellings = {
+            spelling.replace(*kinds)
+            for metric in self.metrics
+            for spelling in (metric, metric.removesuffix("_in_sample"))
+            for kinds in (("entry", "yield"), ("yield", "entry"))
+        }
+        self._horizons = {""} | {line.horizon_s for line in lines}
 
     @functools.cached_property
     def scores(self) -> Scores:
@@ -89,11 +109,13 @@ class Results:
         checkpoint: str = "kept",
     ) -> list[Line]:
         """One for each seed. A metric that has no horizons ignores `horizon`."""
-        key = (self.label(condition, checkpoint), timeline, metric)
+        self._check(condition, metric, horizon)
+        _require("checkpoint", checkpoint, ("kept", "last"))
+        key = (self.label(condition, checkpoint), check_timeline(timeline), metric)
         return self._lines.get((*key, horizon)) or self._lines.get((*key, ""), [])
 
     def mean(self, condition: str, metric: str = "map", horizon: str = "mean", **of: str) -> float:
-        """Over seeds. NaN if it is undefined or was not scored."""
+        """Over seeds. NaN if it is undefined, as yield is without overlaps."""
         lines = self.lines(condition, metric, horizon, **of)
         return float(np.mean([line.value for line in lines])) if lines else np.nan
 
@@ -104,8 +126,7 @@ class Results:
         self, condition: str, metric: str = "map", horizon: str = "mean"
     ) -> Estimate | None:
         """The causal-valid figure with its interval, if it has one."""
-        if not self.label(condition):
-            raise FloorcastError(f"{self.run.path} has no condition {condition}")
+        self._check(condition, metric, horizon)
         for at in (horizon, ""):
             if self.scores.has(self.label(condition), metric, at):
                 return self.scores.estimate(self.label(condition), metric, at)
@@ -117,6 +138,19 @@ class Results:
         """First minus second, paired by seed and by resample."""
         minuend, subtrahend = (self.estimate(name, metric, horizon) for name in (first, second))
         return None if minuend is None or subtrahend is None else minuend - subtrahend
+
+    def _check(self, condition: str, metric: str, horizon: str) -> None:
+        """A metric is known if it was scored for either kind of window, or only in-sample."""
+        _require("condition", condition, self.run.conditions)
+        _require("metric", metric, self._spellings)
+        _require("horizon", horizon, self._horizons)
+
+
+def _require(kind: str, name: str, choices: Collection[str]) -> None:
+    if name not in choices:
+        close = difflib.get_close_matches(str(name).lower(), choices, n=12, cutoff=0)
+        shown = close[:3] if len(choices) > 12 else sorted(filter(None, choices))
+        raise FloorcastError(f"there is no {kind} {name!r}; try {', '.join(map(repr, shown))}")
 
 
 class Entrant(NamedTuple):

@@ -14,8 +14,9 @@ from floorcast.report.budgets import budget_table
 from floorcast.report.charts import Figure
 from floorcast.report.event_plots import Mistakes, event_figure, worst_mistakes
 from floorcast.report.event_tables import event_tables
+from floorcast.report.folds import fold_tables, strength_tables
 from floorcast.report.reported import Check, check_released_base
-from floorcast.report.results import Entrant, Results, entrants, scored_lines
+from floorcast.report.results import SPLITS, Results, entrants, scored_lines
 from floorcast.report.shell import write_page
 from floorcast.report.studies import study_tables
 from floorcast.report.tables import Table, latex_text, markdown_text
@@ -48,13 +49,13 @@ def write_run_report(run: Run) -> None:
 
 
 def write_report(path: Path, runs: Sequence[Run], split: str | None = None) -> list[Part]:
-    """The path's ending picks the format. By default the split is test if scored, else select."""
+    """The path's ending picks the format. By default the split is the first scored of `SPLITS`."""
     suffix = path.suffix.lower()
     if suffix not in (".html", ".md", ".tex"):
         raise FloorcastError(f"{path}: a report ends in .html, .md or .tex")
     named = _named(runs)
     parts: list[Part] = []
-    shown: list[Entrant] = []
+    prefixes: dict[str, str] = {}
     scored: dict[str, Results] = {}
     for name, run in named.items():
         if run.recipe["task"] != "forecast" or not scored_lines(run):
@@ -64,8 +65,10 @@ def write_report(path: Path, runs: Sequence[Run], split: str | None = None) -> l
             title = f"{name}, {mode} view" if mode else name
             scored[title] = results = Results(run, split, mode)
             parts.append(_forecast_part(title, results))
-            shown += entrants(results, f"{name}/{mode}/" if mode else f"{name}/")
+            prefixes[title] = f"{name}/{mode}/" if mode else f"{name}/"
     if len({results.run.path for results in scored.values()}) > 1:
+        scored = scored if split else _on_a_common_split(scored)
+        shown = [e for part, results in scored.items() for e in entrants(results, prefixes[part])]
         marked = {part: caveats.marks(results) for part, results in scored.items()}
         caption = sentences(*(f"{part}: {said}" for part, said in marked.items() if said))
         blocks: list[Block] = [
@@ -78,6 +81,15 @@ def write_report(path: Path, runs: Sequence[Run], split: str | None = None) -> l
     else:
         write_text(path, "\n".join(map(_markdown if suffix == ".md" else _latex, parts)))
     return parts
+
+
+def _on_a_common_split(scored: dict[str, Results]) -> dict[str, Results]:
+    """One run may have been tested, or have folds, and another not."""
+    split = next((s for s in SPLITS if all(s in own.splits for own in scored.values())), None)
+    return {
+        part: own if split in (None, own.split) else Results(own.run, split, own.mode)
+        for part, own in scored.items()
+    }
 
 
 def _named(runs: Sequence[Run]) -> dict[str, Run]:
@@ -103,6 +115,8 @@ def _forecast_part(title: str, results: Results) -> Part:
         *([dense.seed_table(results)] if len(run.seeds) > 1 else []),
         dense.split_table(results),
     ]
+    if tables := [*strength_tables(run), *fold_tables(run)]:
+        sections["Cross-validation"] = [*tables]
     said = caveats.forecast_caveats(results)
     for kind in KINDS:
         if tables := event_tables(results, kind):
@@ -134,8 +148,10 @@ def _plain_part(title: str, run: Run) -> Part:
     header = ["Condition", "Split", "Metric", "Note", "Mean", "Seed deviation", "Count"]
     sections: dict[str, list[Block]] = {
         "Results": [Table("Metrics", header, rows, "" if rows else "Nothing was scored.", 4)],
-        "Budgets and provenance": [budget_table(run), *caveats.provenance_tables(run)],
     }
+    if run.folds:
+        sections["Cross-validation"] = [*fold_tables(run)]
+    sections["Budgets and provenance"] = [budget_table(run), *caveats.provenance_tables(run)]
     return Part(title, run.recipe["description"], sections, caveats=caveats.store_caveats(run))
 
 

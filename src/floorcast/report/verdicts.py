@@ -8,11 +8,14 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from floorcast.metrics.bootstrap import Estimate
+from floorcast.metrics.results import OUT_OF_FOLD
 from floorcast.report.budgets import unequal_pairs
 from floorcast.report.results import Results
 from floorcast.report.wording import MISSING, metric_name, sentences, series, with_interval
+from floorcast.store.seal import seal_of
 
 TRACK_CONTROLS = ("no-id", "broken-continuity", "time-shifted", "capacity-matched")
+ORACLE_RIVALS = ("audio", "visibility-only", "delayed")
 
 
 class Verdict(NamedTuple):
@@ -79,7 +82,7 @@ def _stage_two(results: Results) -> Verdict:
 def _oracle_screen(results: Results) -> Verdict:
     return _judge(
         results,
-        [Contest("aggregate-visible", rival, horizon="0.2") for rival in ("audio", "delayed")],
+        [Contest("aggregate-visible", rival, horizon="0.2") for rival in ORACLE_RIVALS],
         "Knowing whether visible people are speaking now helps the 0.2-s forecast.",
         "No gain is claimed for knowing whether visible people are speaking.",
         beside=[Contest("per-person", "shuffled-id", horizon="0.2")],
@@ -101,12 +104,26 @@ def _visible_speakers(results: Results) -> Verdict:
 
 def _track_controls(results: Results) -> Verdict:
     metrics = ("map", "false_entry_at_50")
+    needed = [Contest("tracks", rival, metric) for metric in metrics for rival in TRACK_CONTROLS]
+    yields = [Contest("tracks", control, "false_yield_at_50") for control in TRACK_CONTROLS]
+    present = set(results.run.conditions)
+    changes = [results.difference(*c) for c in yields if present >= set(c[:2])]
+    confirms = results.split == OUT_OF_FOLD or (results.split == "test" and seal_of(results.run))
+    obstacle = sentences(
+        ""
+        if confirms
+        else f"On {results.split} this is only a screen: the claim needs out-of-fold scores "
+        "(`run --folds`) or a frozen run's test.",
+        "Tracks are clearly worse in false yields." * any(c and c.sign > 0 for c in changes),
+    )
     return _judge(
         results,
-        [Contest("tracks", control, metric) for metric in metrics for control in TRACK_CONTROLS],
+        needed,
         "Continuity is supported: correct tracks beat all four controls in mean mAP and in false "
-        "entries.",
+        "entries, and are not clearly worse in false yields.",
         "Continuity is not supported: the result is inconclusive, and the simpler model stands.",
+        beside=yields,
+        obstacle=obstacle,
     )
 
 
@@ -146,8 +163,9 @@ def _judge(
     claim: str,
     no_claim: str,
     beside: Sequence[Contest] = (),
+    obstacle: str = "",
 ) -> Verdict:
-    """`claim` holds if the first condition wins every needed contest."""
+    """`claim` holds if the first condition wins every needed contest, with no obstacle."""
     present = set(results.run.conditions)
     absent = sorted({name for contest in needed for name in contest[:2]} - present)
     obstacles = sentences(
@@ -156,6 +174,7 @@ def _judge(
         if results.trained_on_split
         else "",
         "One seed is a screen, not a finding." if len(results.run.seeds) == 1 else "",
+        obstacle,
     )
     supported = not obstacles and all(beats(results, *contest) for contest in needed)
     conclusion = sentences(claim if supported else no_claim, obstacles, _synthetic(results))

@@ -29,8 +29,7 @@ def with_interval(estimate: Estimate | None, decimals: int = 2, sign: str = "") 
 
 
 def rate(estimate: Estimate) -> str:
-    """A percentage, whose widened interval may reach past what is possible."""
-    return _bracketed(np.clip([estimate.value, estimate.low, estimate.high], 0, 100), 1)
+    return with_interval(estimate, 1)
 
 
 def _bracketed(bounds: Iterable[float], decimals: int, sign: str = "") -> str:

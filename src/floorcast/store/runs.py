@@ -1,13 +1,15 @@
 """A run folder.
 
-run.json                the store, the resolved recipe and the features that the run reads
+run.json                the store, the resolved recipe, the features read, what was trained on
 recipe.toml             the same recipe, to read or run again
 base.pt                 the frozen base's weights, if there is one
 CONDITION/seed-N/       checkpoints, thresholds.json, done.json, forecasts/RECORDING,VIEW.npz
+folds/K/                with `--folds`, a run of its own for each fold
 metrics.csv, provenance.json, report.html
 frozen.json             the hashes that `floorcast freeze` records
 """
 
+import functools
 import json
 from collections.abc import Iterator
 from pathlib import Path
@@ -19,6 +21,9 @@ import numpy as np
 from floorcast.corpora.recording import Recording, View
 from floorcast.errors import FloorcastError
 from floorcast.formats.files import atomic, read_versioned
+from floorcast.metrics.results import OUT_OF_FOLD
+from floorcast.settings import digest
+from floorcast.store.folds import Fold
 from floorcast.store.migrations import migrate_run
 from floorcast.store.store import Feature, Store
 from floorcast.timeline.forecast import Forecast
@@ -33,6 +38,15 @@ class Job(NamedTuple):
     seed: int
 
 
+def fold_path(run: Path, at: int) -> Path:
+    return run / "folds" / str(at + 1)
+
+
+def readable_digest(store: Store) -> str:
+    """Of the recordings that a run may read."""
+    return digest({name: entry for name, entry in store.entries.items() if entry.split != "test"})
+
+
 class Run:
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
@@ -41,15 +55,37 @@ class Run:
         self.conditions: list[str] = list(self.recipe["conditions"])
         self.seeds: list[int] = self.recipe["seeds"]
         self.features = {name: Feature(**f) for name, f in self.index["features"].items()}
+        self.fold = Fold(**self.index["fold"]) if "fold" in self.index else None
+
+    @functools.cached_property
+    def folds(self) -> list["Run"]:
+        return [Run(fold_path(self.path, at)) for at in range(self.index.get("folds", 0))]
+
+    @property
+    def held_out(self) -> list[str]:
+        """The recordings that this run leaves out, if it is one fold of another."""
+        return self.fold.held_out if self.fold else []
+
+    def refuse_fold(self) -> None:
+        if self.fold:
+            whole = self.path.resolve().parents[1]
+            raise FloorcastError(f"{self.path} is one fold of a run; give {whole}")
 
     @property
     def jobs(self) -> list[Job]:
         return [Job(condition, seed) for condition in self.conditions for seed in self.seeds]
 
     def store(self, *, sealed: bool = True) -> Store:
-        """Found where it was, or where it now is if it was moved together with the run."""
+        """Found where it was, or where it now is if it was moved together with the run.
+
+        A fold's store seals its held-out recordings as it does test ones. Unsealed, it has them
+        as `out_of_fold`, and the test split stays sealed.
+        """
         beside = self.path / self.index["store_from_run"]
-        return Store(beside if beside.is_dir() else self.index["store"], sealed=sealed)
+        path = beside if beside.is_dir() else self.index["store"]
+        if self.fold:
+            return self.fold.arrange(Store(path), "test" if sealed else OUT_OF_FOLD)
+        return Store(path, sealed=sealed)
 
     def folder(self, job: Job) -> Path:
         if job not in self.jobs:
@@ -87,8 +123,12 @@ class Run:
 
         A run that keeps its best checkpoint also has `checkpoint="last"`, on `select`.
         """
-        with np.load(self._forecast_path(job, recording, view, checkpoint)) as arrays:
-            return Forecast.from_arrays(dict(arrays))
+        if (path := self._forecast_path(job, recording, view, checkpoint)).is_file():
+            with np.load(path) as arrays:
+                forecast = Forecast.from_arrays(dict(arrays))
+            if len(forecast) == recording.rows:
+                return forecast
+        raise FloorcastError(f"{self.path} has no forecast for {recording.name} as it is now")
 
     def write_forecast(
         self, job: Job, recording: Recording, view: View, checkpoint: str, forecast: Forecast
