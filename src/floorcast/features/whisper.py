@@ -37,7 +37,7 @@ class WhisperOptions(PretrainedOptions):
     model: str = "openai/whisper-tiny"
     window_s: float = Field(default=2, ge=ROW_S, le=30, multiple_of=ROW_S)
     layers: PositiveInt = 4  # the last ones
-    frames: int = Field(default=5, ge=1, le=FRAMES_PER_ROW)  # the last ones, which are averaged
+    frames: int = Field(default=10, ge=1, le=FRAMES_PER_ROW)  # the last ones, which are averaged
     batch: PositiveInt | None = Field(default=None, exclude=True)  # windows in one pass
 
 
