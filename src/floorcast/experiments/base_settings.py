@@ -7,27 +7,31 @@ import torch
 
 from floorcast.corpora.easycom.released import AUDIO, RGB
 from floorcast.errors import FloorcastError
-from floorcast.experiments.frozen_base import base_weights
+from floorcast.experiments.base_job import base_table, named_jobs, with_base_job
+from floorcast.experiments.frozen_base import BASE_FILE, Weights, starting_weights
 from floorcast.experiments.recipe import Recipe
-from floorcast.models.checkpoints import load_strictly
+from floorcast.models.checkpoints import load_checkpoint, load_strictly
 from floorcast.models.inputs import stored_features
 from floorcast.models.miniroad import BaseOptions, MiniRoad, sizes_of
 from floorcast.settings import merge
-from floorcast.store.runs import Run
+from floorcast.store.runs import INDEX, Run
 from floorcast.store.store import Feature, Store
 
 RELEASED, OURS = (RGB, AUDIO), ("resnet", "wav2vec2")  # pictures come first
 
 
-def with_base_settings(recipe: Recipe, store: Store) -> Recipe:
+def with_base_settings(recipe: Recipe, store: Store, output: Path | None = None) -> Recipe:
     """The recipe with its `[model.base]` complete, and `base` as an absolute path."""
+    recipe = with_base_job(recipe)
     table = recipe.model_dump(mode="json")
     if recipe.base:
         table["base"] = str(Path(recipe.base).resolve())
-    bases = {name: _base_table(recipe, name) for name in recipe.conditions}
+    bases = {name: base_table(recipe, name) for name in recipe.conditions}
     if all(base is None for base in bases.values()):
+        if recipe.base_job:
+            raise FloorcastError("this recipe has no `model.base`, so --base cannot name a job")
         return Recipe.parse(table, "recipe")
-    weights = base_weights(recipe.base) if recipe.base else None
+    weights = _weights(recipe, output) if recipe.base else None
     earlier = Run(recipe.base) if Path(recipe.base).is_dir() and recipe.base else None
     for name, base in bases.items():
         if base is None:
@@ -35,7 +39,7 @@ def with_base_settings(recipe: Recipe, store: Store) -> Recipe:
         if weights is None:
             found = {"inputs": base.get("inputs") or _default_inputs(store)}
         else:
-            found = _from_weights(base, weights, recipe.base, earlier, store)
+            found = _from_weights(base, weights, recipe, earlier, store)
         # Shared where the recipe shares its base, so that the resolved recipe reads as written.
         own = "base" in recipe.conditions[name].get("model", {}) and "inputs" in base
         shared = "base" in table.get("model", {}) and not own
@@ -47,10 +51,13 @@ def with_base_settings(recipe: Recipe, store: Store) -> Recipe:
     return Recipe.parse(table, "recipe")
 
 
-def _base_table(recipe: Recipe, condition: str) -> dict[str, Any] | None:
-    model = recipe.task_settings(condition).get("model")
-    base = model.get("base") if isinstance(model, dict) else None
-    return base if isinstance(base, dict) else None
+def _weights(recipe: Recipe, output: Path | None) -> Weights:
+    """A run that has begun keeps the base that it took."""
+    if output and (output / INDEX).is_file() and (output / BASE_FILE).is_file():
+        begun, base = Run(output).recipe, str(Path(recipe.base).resolve())
+        if (begun["base"], begun["base_job"]) == (base, recipe.base_job):
+            return load_checkpoint(output / BASE_FILE)
+    return starting_weights(recipe)
 
 
 def _default_inputs(store: Store) -> list[str]:
@@ -66,15 +73,16 @@ def _default_inputs(store: Store) -> list[str]:
 
 def _from_weights(
     base: dict[str, Any],
-    weights: dict[str, torch.Tensor],
-    source: str,
+    weights: Weights,
+    recipe: Recipe,
     earlier: Run | None,
     store: Store,
 ) -> dict[str, Any]:
+    source = recipe.base
     width, sizes = sizes_of(weights, source)
     asked = BaseOptions.parse({"inputs": []} | sizes | base, "model.base")
     if earlier:
-        inputs = _inputs_of_run(earlier, asked.inputs, store)
+        inputs = _inputs_of_run(earlier, recipe.base_job, asked.inputs, store)
     else:
         inputs = _inputs_of_checkpoint(source, width, asked.inputs, store)
     with torch.device("meta"):
@@ -83,10 +91,10 @@ def _from_weights(
     return {"inputs": inputs, **sizes}
 
 
-def _inputs_of_run(earlier: Run, asked: list[str], store: Store) -> list[str]:
+def _inputs_of_run(earlier: Run, job: str, asked: list[str], store: Store) -> list[str]:
     recipe = Recipe.parse(earlier.recipe, earlier.path)
-    tables = (_base_table(recipe, condition) for condition in earlier.conditions)
-    trained_on = next(table for table in tables if table)["inputs"]
+    condition = named_jobs(earlier, job)[0].condition
+    trained_on = recipe.task_settings(condition)["model"]["base"]["inputs"]
     if asked and asked != trained_on:
         raise FloorcastError(
             f"the base of {earlier.path} belongs to {', '.join(trained_on)}, not {', '.join(asked)}"

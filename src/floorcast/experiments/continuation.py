@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from floorcast.errors import FloorcastError
+from floorcast.experiments.base_job import with_base_job
 from floorcast.experiments.recipe import Recipe
 from floorcast.settings import merge
 from floorcast.store.runs import Job, Run
@@ -18,9 +19,15 @@ def with_earlier_settings(recipe: Recipe, store: Store) -> Recipe:
     own = {name: settings for name, settings in own.items() if settings.get("start_from")}
     if not own:
         return recipe
+    recipe = with_base_job(recipe)
     if not recipe.base or not Path(recipe.base).is_dir():
         raise FloorcastError(
             f"{next(iter(own))} continues an earlier run; give its folder as --base"
+        )
+    if recipe.base_job:
+        raise FloorcastError(
+            f"{next(iter(own))} names the job that it continues, in `start_from`; give --base "
+            f"{recipe.base} alone, and choose with --set only=... and --set seeds=..."
         )
     run = Run(recipe.base)
     earlier = Recipe.parse(run.recipe, run.path)

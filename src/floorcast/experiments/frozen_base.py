@@ -8,32 +8,60 @@ import numpy as np
 import torch
 
 from floorcast.errors import FloorcastError
+from floorcast.experiments.base_job import base_table, job_name, named_jobs
 from floorcast.experiments.loop import to_tensors
+from floorcast.experiments.recipe import Recipe
 from floorcast.formats.files import file_digest
 from floorcast.models.checkpoints import load_checkpoint
 from floorcast.models.inputs import Source, stored_features
 from floorcast.models.miniroad import BaseOptions, MiniRoad
 from floorcast.settings import digest
 from floorcast.store.arrays import Arrays
-from floorcast.store.runs import Run
+from floorcast.store.runs import Job, Run
 from floorcast.store.store import Feature
 
 BASE_FILE = "base.pt"
 BLOCK_ROWS = 1024
 
+Weights = dict[str, torch.Tensor]
 
-def base_weights(base: str) -> dict[str, torch.Tensor]:
-    """From a bare state_dict, or from a run: its frozen base, or else its first job's."""
+
+def starting_weights(recipe: Recipe) -> Weights:
+    """What a run of this recipe keeps as its `base.pt`."""
+    bases = [name for name in recipe.conditions if base_table(recipe, name) is not None]
+    if all(recipe.task_settings(name).get("start_from") for name in bases):
+        return original_weights(Run(recipe.base))  # each job lays its own checkpoint over them
+    return base_weights(recipe.base, recipe.base_job)
+
+
+def base_weights(base: str, job: str = "") -> Weights:
+    """From a bare state_dict, or as a run's named jobs left them, which must agree."""
     if not Path(base).is_dir():
         return load_checkpoint(Path(base))
     run = Run(base)
+    jobs = named_jobs(run, job)
+    given = load_checkpoint(run.path / BASE_FILE) if (run.path / BASE_FILE).exists() else {}
+    weights = given | _trained_weights(run, jobs[0])
+    for other in (given | _trained_weights(run, other) for other in jobs[1:]):
+        if weights.keys() != other.keys() or not all(weights[k].equal(other[k]) for k in other):
+            raise FloorcastError(
+                f"the jobs of {base} have different base weights; name one with --base "
+                f"{base}:JOB, where JOB is one of {', '.join(map(job_name, jobs))}"
+            )
+    return weights
+
+
+def original_weights(run: Run) -> Weights:
+    """Those that a run was given, or else its first job's."""
     if (run.path / BASE_FILE).exists():
         return load_checkpoint(run.path / BASE_FILE)
-    weights = load_checkpoint(run.checkpoint(run.jobs[0]))
-    found = {k.removeprefix("base."): v for k, v in weights.items() if k.startswith("base.")}
-    if not found:
-        raise FloorcastError(f"the run {base} has no base")
-    return found
+    return _trained_weights(run, named_jobs(run, "")[0])
+
+
+def _trained_weights(run: Run, job: Job) -> Weights:
+    """A checkpoint leaves out what was frozen."""
+    weights = load_checkpoint(run.checkpoint(job))
+    return {k.removeprefix("base."): v for k, v in weights.items() if k.startswith("base.")}
 
 
 class FrozenOutputs:
