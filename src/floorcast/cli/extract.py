@@ -22,7 +22,7 @@ def command(
     jobs: int,
     ray: str | None,
 ) -> None:
-    """Compute frozen features, such as logmel, wav2vec2, resnet, omni, omni-import or text.
+    """Compute frozen features, such as logmel, wav2vec2, resnet, whisper, omni or text.
 
     It resumes after a kill. With several features, set one's option as FEATURE.KEY=VALUE.
     """

@@ -8,7 +8,7 @@ from floorcast.cli import _options
 @click.command("run")
 @click.argument("recipe")
 @click.option("--store", type=_options.PATH, required=True, help="A prepared store.")
-@click.option("--base", type=_options.PATH, help="A base's checkpoint, or an earlier run.")
+@click.option("--base", type=_options.PATH, help="A base's checkpoint, or RUN[:CONDITION[:SEED]].")
 @click.option(
     "--folds",
     type=int,

@@ -51,7 +51,8 @@ def run_recipe(
     With `folds`, it is also trained that many times more, for out-of-fold scores.
     """
     output, workers, store = Path(output), workers or Workers(), Store(store_path)
-    resolved = with_base_settings(with_earlier_settings(load_recipe(recipe, changes), store), store)
+    resolved = with_earlier_settings(load_recipe(recipe, changes), store)
+    resolved = with_base_settings(resolved, store, output)
     resolved = resolved.model_copy(update={"scoring": checked_scoring(resolved.scoring, store)})
     task, conditions = task_class(resolved), condition_options(resolved, recipe)
     device = choose_device(

@@ -13,9 +13,10 @@ from floorcast.corpora.retiming import RetimingOptions
 from floorcast.errors import FloorcastError
 from floorcast.experiments.batches import Batching, Example, WindowBatches
 from floorcast.experiments.forecast_examples import TrainingViews
-from floorcast.experiments.frozen_base import BASE_FILE, FrozenOutputs, base_weights
+from floorcast.experiments.frozen_base import BASE_FILE, FrozenOutputs, starting_weights
 from floorcast.experiments.loop import to_tensors
 from floorcast.experiments.readings import Readings, adopt_reader
+from floorcast.experiments.recipe import Recipe
 from floorcast.experiments.scoring import ScoringOptions, score_run, select_map
 from floorcast.experiments.tables import seated
 from floorcast.experiments.tasks._base import BaseTask, TaskOptions
@@ -110,7 +111,9 @@ class Task(BaseTask):
     ) -> None:
         has_base = any(options.model.base for options in conditions.values())
         if has_base and run.recipe["base"] and not (run.path / BASE_FILE).exists():
-            save_checkpoint(run.path / BASE_FILE, base_weights(run.recipe["base"]))
+            save_checkpoint(
+                run.path / BASE_FILE, starting_weights(Recipe.parse(run.recipe, run.path))
+            )
         if any(options.reads for options in conditions.values()):
             adopt_reader(run)
         store = run.store()
