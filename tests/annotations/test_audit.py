@@ -7,8 +7,11 @@ from sklearn.metrics import cohen_kappa_score
 
 from floorcast.annotations.agreement import agreement
 from floorcast.annotations.plan import read_plan
-from floorcast.annotations.table import Annotations, add_annotations
+from floorcast.annotations.table import Annotation, Annotations, Moment, add_annotations
+from floorcast.corpora.recording import Corpus, Recording, speaker_views
 from floorcast.metrics.results import read_metrics
+from floorcast.store.store import write_store
+from floorcast.timeline.rows import Span
 from tests.annotations.labels import write_labels
 from tests.report.runs import make_run
 
@@ -45,6 +48,36 @@ def test_kappas_interval_covers_the_truth():
     truth = agreement(100 * rates, population)["kappa"]["value"]
     found = [agreement(rng.multinomial(sizes, rates), population)["kappa"] for _ in range(200)]
     assert 0.90 <= np.mean([kappa["low"] <= truth <= kappa["high"] for kappa in found]) <= 0.98
+
+
+def test_an_interval_ends_at_its_estimate_only_on_a_bound():
+    rng = np.random.default_rng(0)
+    # A heavy stratum with no error in its sample pulls a plain posterior wholly below the estimate.
+    cases = [(np.array([[39, 1, 0], [0, 10, 0], [0, 10, 0]]), np.array([40, 5000, 5000]))]
+    rates = [[0.9, 0.08, 0.02], [0.03, 0.95, 0.02], [0.3, 0.6, 0.1]]
+    cases += [(rng.multinomial(12, rates), rng.integers(12, 900, 3)) for _ in range(40)]
+    for counts, population in cases:
+        found = agreement(counts, population)
+        for figure in (found["agreement"], found["kappa"]):
+            assert -1 <= figure["low"] < figure["value"] <= figure["high"] <= 1
+            assert figure["value"] < figure["high"] or figure["value"] == 1
+        for cells, sampled in zip(found["confusion"].values(), counts.sum(axis=1), strict=True):
+            for cell in cells.values():
+                assert cell["low"] < cell["value"] or cell["low"] == cell["count"] == 0
+                assert cell["value"] < cell["high"] or cell["count"] == sampled
+
+
+def test_a_label_with_no_wearer_takes_verdicts_from_its_own_window(tmp_path, cli):
+    """The first view is A's, which has no entry window after A's own speech."""
+    spans = [Span("A", 0, 3000), Span("B", 4600, 6000)]
+    talk = Recording("talk", "select", 50, speaker_views("ABC"), spans, words=[])
+    store = write_store(tmp_path / "store", Corpus("made-up", [talk], {}))
+    for name, time_ms in [("labels.csv", 3000), ("verdicts.csv", 3800)]:
+        row = Annotation(Moment("talk", (), "entry", time_ms), "yes", "person", "Ann")
+        add_annotations(tmp_path / name, [row])
+    cli("audit", "draw", tmp_path / "labels.csv", "--store", store.path, "-o", tmp_path / "audit")
+    cli("audit", "read", tmp_path / "audit", tmp_path / "verdicts.csv")
+    assert results(tmp_path / "audit")[-1]["verdicts"] == ["yes"]
 
 
 def test_the_sample_is_seeded_and_stratified(truth, draw):

@@ -94,6 +94,14 @@ def test_easycoms_target_of_speech(tmp_path, cli, refused, store):
     assert "no target of speech" in refused(*command)
 
 
+def test_a_passage_cuts_utterances_whose_words_have_no_times():
+    speech = [Span("2", 0, 6000), Span("4", 3000, 9000)]
+    said = {"speech_text": np.array(["a0 a1 a2 a3 a4 a5", "b3 b4 b5 b6 b7 b8"])}  # one a second
+    session = meeting(views=[View("wearer", "group", ("2",))], speech=speech, arrays=said)
+    (overlap,) = (moment for moment in moments(session, None) if moment.kind == "yield")
+    assert transcript(session, overlap) == [("Wearer", "a0 a1 a2"), ("Speaker 4", "b3 b4")]
+
+
 def test_a_passage_leaves_out_what_the_wearer_did_next():
     found = {m[2:]: m for m in moments(meeting(), None) if m.wearer == ("A",)}
     assert transcript(meeting(), found["entry", 1000]) == [("Speaker B", "what size")]

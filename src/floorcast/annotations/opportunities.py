@@ -11,8 +11,9 @@ import numpy as np
 from floorcast.annotations.table import Moment
 from floorcast.corpora.recording import Recording, View
 from floorcast.errors import FloorcastError
+from floorcast.metrics.reference import window_marked
 from floorcast.store.store import Store
-from floorcast.timeline.rows import ROW_MS, Word
+from floorcast.timeline.rows import ROW_MS, Word, first_row_at
 from floorcast.timeline.windows import KINDS, find_windows
 
 BEFORE_MS = 15_000
@@ -61,7 +62,18 @@ def spans_in_question(recording: Recording, found: Iterable[Moment]) -> Iterator
 
 
 def view_of(recording: Recording, moment: Moment) -> View:
-    return next(view for view in recording.views if moment.concerns(recording.name, view.wearer))
+    """A label with no wearer is seen from a side to which its question applies."""
+    row = first_row_at(moment.time_ms)
+
+    def misfit(view: View) -> tuple[bool, bool, str]:
+        labels = recording.labels(view)
+        (window,) = window_marked(find_windows(labels, moment.kind), np.array([row]))
+        alone = np.flatnonzero(labels.wearer[:row] != labels.others[:row])
+        had_floor = labels.wearer[alone[-1:]].any()
+        return window < 0, had_floor != (moment.kind == "yield"), view.mode
+
+    views = [view for view in recording.views if moment.concerns(recording.name, view.wearer)]
+    return views[0] if moment.wearer else min(views, key=misfit)
 
 
 def passage_s(moment: Moment) -> tuple[float, float]:
@@ -69,12 +81,18 @@ def passage_s(moment: Moment) -> tuple[float, float]:
     return max(0, moment.time_ms - BEFORE_MS) / 1000, (moment.time_ms + after_ms) / 1000
 
 
-def _said(recording: Recording) -> list[Word]:
-    """Whole utterances where the corpus has them, since its words then have no times."""
+def _said(recording: Recording, start_ms: float, end_ms: float) -> list[Word]:
+    """Where only utterances are timed, their words are spread over them by length."""
     if "speech_text" not in recording.arrays:
         return recording.words
     utterances = zip(recording.speech or [], recording.arrays["speech_text"].tolist(), strict=True)
-    return [Word(speaker, text, start, end) for (speaker, start, end), text in utterances]
+    words = []
+    for (speaker, start, end), text in utterances:
+        if start < end_ms and start_ms < end and (parts := text.split()):
+            letters = np.cumsum([0, *(len(part) + 1 for part in parts)])
+            edges = (start + (end - start) * letters // letters[-1]).tolist()
+            words += map(Word, [speaker] * len(parts), parts, edges, edges[1:])
+    return words
 
 
 def transcript(recording: Recording, moment: Moment) -> list[Turn]:
@@ -85,7 +103,7 @@ def transcript(recording: Recording, moment: Moment) -> list[Turn]:
     overlapping = speaking - set(wearer)
     words = [
         word
-        for word in _said(recording)
+        for word in _said(recording, start_ms, end_ms)
         if start_ms < word.end_ms
         and word.start_ms < (end_ms if word.speaker in overlapping else now)
     ]

@@ -3,20 +3,14 @@
 from collections import defaultdict
 from pathlib import Path
 
-import numpy as np
-
-from floorcast.annotations.opportunities import QUESTIONS, WEARER_NAME, Turn, passage_s, transcript
+from floorcast.annotations.opportunities import QUESTIONS, WEARER_NAME, passage_s, transcript
 from floorcast.annotations.plan import PLAN, Plan
 from floorcast.annotations.table import Moment
-from floorcast.corpora.recording import Recording, View
 from floorcast.errors import FloorcastError
 from floorcast.formats.files import atomic, write_json
-from floorcast.metrics.reference import window_marked
 from floorcast.report.excerpts import sound_excerpts
 from floorcast.report.shell import write_page
 from floorcast.store.store import Store
-from floorcast.timeline.rows import first_row_at
-from floorcast.timeline.windows import find_windows
 
 PAGE = "review.html"
 
@@ -38,7 +32,7 @@ def write_audit(folder: Path, plan: Plan, store: Store) -> None:
             "wearer": ",".join(moment.wearer),
             "time_s": moment.time_ms / 1000,
             "kind": moment.kind,
-            "turns": _turns(store.recording(moment.recording), moment),
+            "turns": transcript(store.recording(moment.recording), moment),
             "sound": sounds[moment],
         }
         for moment in (item.moment for item in plan.items)
@@ -47,18 +41,3 @@ def write_audit(folder: Path, plan: Plan, store: Store) -> None:
     with atomic(folder) as draft:
         write_json(draft / PLAN, plan.sealed())
         write_page(draft / PAGE, PAGE, title="Review entry and yield opportunities", data=data)
-
-
-def _turns(recording: Recording, moment: Moment) -> list[Turn]:
-    """A label with no wearer is shown from a side to which its question applies."""
-    row = first_row_at(moment.time_ms)
-
-    def misfit(view: View) -> tuple[bool, bool, str]:
-        labels = recording.labels(view)
-        (window,) = window_marked(find_windows(labels, moment.kind), np.array([row]))
-        alone = np.flatnonzero(labels.wearer[:row] != labels.others[:row])
-        had_floor = labels.wearer[alone[-1:]].any()
-        return window < 0, had_floor != (moment.kind == "yield"), view.mode
-
-    wearer = moment.wearer or tuple(sorted(min(recording.views, key=misfit).wearer))
-    return transcript(recording, moment._replace(wearer=wearer))
