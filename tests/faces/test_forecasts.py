@@ -14,6 +14,7 @@ from floorcast.metrics.results import read_metrics
 from floorcast.settings import parse_assignments
 from floorcast.store.runs import Job
 from floorcast.timeline.forecast import Forecast
+from tests.meta_device import check_one_device
 from tests.omni.factories import plant_states
 
 SMALL = ["seeds=[0]", "training.epochs=1", "training.keep=last", "scoring.resamples=100"]
@@ -127,3 +128,8 @@ def test_the_estimates_join_the_stage_one_residual(study, tmp_path):
     assert run.summary(fused)["parameters"] == run.summary(learned)["parameters"]
     without, joined = (run.forecast(job, recording, recording.views[0]) for job in (fused, learned))
     assert not np.array_equal(without.probs, joined.probs)
+
+
+def test_no_tensor_strays_from_the_device(study, run):
+    check_one_device(study.estimator)
+    check_one_device(run)

@@ -17,6 +17,7 @@ from floorcast.report.verdicts import beats, conclude
 from floorcast.store.runs import Job
 from floorcast.store.store import write_store
 from tests.factories import recording
+from tests.meta_device import check_one_device
 from tests.omni.factories import noise, plant_states
 
 QUICK = {"train_on": ["train"], "scoring": {"resamples": 200}}
@@ -224,3 +225,8 @@ def test_stage_two_refuses_what_it_cannot_continue(store, base, first, tmp_path)
             run_recipe("stage-two", store.path, tmp_path / "run", {"base": str(first.path)})
     finally:
         store.set_feature("omni", original)
+
+
+def test_no_tensor_strays_from_the_device(base, first, second):
+    for run in (base, first, second):
+        check_one_device(run)

@@ -10,6 +10,7 @@ from floorcast.report.results import Results
 from floorcast.store.prepare import prepare
 from floorcast.store.runs import Job
 from tests.factories import small_store
+from tests.meta_device import check_one_device
 from tests.omni.factories import plant_states
 
 BRIEF = {"seeds": [0], "training": {"epochs": 1}, "scoring": {"resamples": 100}}
@@ -104,3 +105,7 @@ def test_track_controls_run_on_timing_alone(tmp_path):
     extract(store.path, "sidecar")
     run = run_recipe("tracks-ami", store.path, tmp_path / "run", BRIEF | {"only": "tracks,no-id"})
     assert np.isfinite(Results(run).difference("tracks", "no-id", "false_entry_at_50", "").value)
+
+
+def test_no_tensor_strays_from_the_device(screen):
+    check_one_device(screen)

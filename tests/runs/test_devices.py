@@ -2,10 +2,12 @@ import os
 import subprocess
 import sys
 
+import pytest
 import torch
 
 from floorcast.models.devices import choose_device, has_bfloat16
 from floorcast.store.runs import Run
+from tests.meta_device import META, OneDevice
 
 
 def precision(folder):
@@ -29,3 +31,8 @@ def test_float32_is_never_rounded_to_tf32():
     torch.backends.cudnn.allow_tf32 = True
     choose_device("cpu")
     assert not torch.backends.cudnn.allow_tf32
+
+
+def test_the_check_on_devices_finds_a_stray_tensor():
+    with OneDevice(), pytest.raises(AssertionError, match="got tensors on"):
+        torch.isin(torch.zeros(3, device=META), torch.arange(3))

@@ -31,6 +31,7 @@ from floorcast.timeline.rows import Labels, Span, Word
 from floorcast.timeline.windows import KINDS, find_windows
 from tests.factories import recording, small_store
 from tests.language_model import save_language_model
+from tests.meta_device import check_one_device
 
 SMALL_LISTENER = ["model.channels=[4,4,4]", "model.width=16"]
 
@@ -279,3 +280,8 @@ def test_a_mirrored_pass_gives_the_other_views_forecast(built):
     torch.testing.assert_close(group.mirror.logits, pair.logits)
     torch.testing.assert_close(pair.mirror.events, group.events)
     assert not torch.allclose(group.logits, pair.logits, atol=0.01)
+
+
+def test_no_tensor_strays_from_the_device(built):
+    for index in built.glob("*/run.json"):
+        check_one_device(Run(index.parent))
