@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks._common import data
-from benchmarks._peers import SILERO_HOP, Silero
 from floorcast.frontend.media_rows import load_sound
 from floorcast.frontend.resample import RATE, ROW_SAMPLES
+from floorcast.voice.train.synthesis.silero import SILERO_HOP, Silero
 
 STOP_SAMPLES = RATE // 5  # Pipecat waits this long before it calls a pause a stop
 LEAD_SAMPLES = RATE // 2

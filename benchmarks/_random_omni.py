@@ -11,7 +11,7 @@ from transformers import (
     Qwen2Tokenizer,
 )
 
-from floorcast.features.omni import SYSTEM_PROMPT
+from floorcast.studies.omni.features.omni import SYSTEM_PROMPT
 
 SPECIAL_TOKENS = {
     "bos_token_id": "<|im_start|>",

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from benchmarks._common import CACHE, DATA, data
 from floorcast.corpora.render import Options, render
-from floorcast.experiments.extract import extract
 from floorcast.store.prepare import prepare
 from floorcast.store.store import INDEX, Store
+from floorcast.training.extract import extract
 
 SECONDS = {"train": 210.0, "select": 660.0, "test": 240.0}  # of each session
 QUICK_SECONDS = {"train": 25.0, "select": 125.0, "test": 25.0}

@@ -13,10 +13,10 @@ import numpy as np
 import floorcast
 from benchmarks._common import data
 from benchmarks._pipecat_default import CHUNK, Speech, detect_speech
-from floorcast.features._smart_turn import SmartTurn
 from floorcast.frontend.media_rows import load_sound
 from floorcast.frontend.resample import RATE
 from floorcast.runtime.policy import Policy
+from floorcast.voice.train.features._smart_turn import SmartTurn
 
 VAD_LAG_S = 0.2
 SMART_TURN_TIMEOUT_S = 3

@@ -16,12 +16,12 @@ import numpy as np
 
 from benchmarks._common import CACHE, Size
 from benchmarks._rendered import rendered_corpus
-from floorcast.corpora.easycom.released import FOLDERS
-from floorcast.experiments import loop
-from floorcast.experiments.jobs import Workers
-from floorcast.experiments.runner import run_recipe
 from floorcast.store.prepare import prepare
 from floorcast.store.store import INDEX
+from floorcast.studies.easycom.released import FOLDERS
+from floorcast.training import loop
+from floorcast.training.jobs import Workers
+from floorcast.training.runner import run_recipe
 
 NARROWER = 8
 SEED = 20  # EgoSpeak's

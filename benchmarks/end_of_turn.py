@@ -12,8 +12,8 @@ import floorcast
 from benchmarks._barge_ins import count_barge_ins
 from benchmarks._common import Size
 from benchmarks._pauses import calls
-from floorcast.features._smart_turn import SmartTurn
 from floorcast.frontend.resample import ROW_SAMPLES
+from floorcast.voice.train.features._smart_turn import SmartTurn
 
 
 def pause_scores() -> tuple[np.ndarray, dict[str, np.ndarray]]:

@@ -14,8 +14,6 @@ from benchmarks._common import CACHE, Size, ami_store
 from benchmarks.events import RECALL_TOLERANCE
 from floorcast.corpora.recording import Corpus
 from floorcast.errors import FloorcastError
-from floorcast.experiments.runner import run_recipe
-from floorcast.experiments.scored_views import ScoredViews, views_by_mode
 from floorcast.metrics.horizon_rule import event_scores
 from floorcast.metrics.protocol import RECALLS
 from floorcast.metrics.reference import Events
@@ -24,6 +22,8 @@ from floorcast.metrics.thresholds import Wanted, fit_thresholds
 from floorcast.store.store import write_store
 from floorcast.timeline.forecast import Forecast
 from floorcast.timeline.windows import EVENT, KINDS
+from floorcast.training.runner import run_recipe
+from floorcast.training.scored_views import ScoredViews, views_by_mode
 
 TEAM_LETTERS = 6  # ES2014a to ES2014d are one team's meetings
 DESIGN_TEAMS = ("ES", "IS", "TS")  # only these are drawn: other meetings have no fixed team

@@ -8,8 +8,6 @@ from sklearn.metrics import roc_auc_score
 
 import floorcast
 from benchmarks._common import Size, data
-from benchmarks._held_out import is_held_out_noise
-from benchmarks._peers import Silero
 from floorcast.corpora.scenes.acoustics import convolve, delay, gain, room_response
 from floorcast.corpora.scenes.voices import load_mono
 from floorcast.formats.tables import read_table
@@ -18,6 +16,8 @@ from floorcast.frontend.activity import activity_ticks
 from floorcast.frontend.media_rows import load_sound
 from floorcast.frontend.resample import RATE
 from floorcast.runtime.model import Model
+from floorcast.voice.train.synthesis.held_out import is_held_out_noise
+from floorcast.voice.train.synthesis.silero import Silero
 
 
 def _echo_taken_for_speech(model: Model) -> dict[str, float]:

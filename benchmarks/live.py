@@ -14,14 +14,14 @@ import numpy as np
 
 import floorcast
 from benchmarks._common import Size, cpu_seconds, data
-from benchmarks._peers import Silero
 from benchmarks._pipecat_default import chunks, detect_speech
-from floorcast.features._smart_turn import SmartTurn
 from floorcast.frontend.media_rows import load_sound
 from floorcast.frontend.resample import RATE, ROW_SAMPLES
 from floorcast.runtime.model import Model
 from floorcast.runtime.policy import Policy
 from floorcast.timeline.rows import ROW_S, TICKS
+from floorcast.voice.train.features._smart_turn import SmartTurn
+from floorcast.voice.train.synthesis.silero import Silero
 
 STREAMS = 500
 Chunks = list[tuple[bytes, bytes]]  # others and the wearer

@@ -9,10 +9,10 @@ from typing import Any
 from benchmarks._common import Size
 from benchmarks._rendered import rendered_store
 from benchmarks._studies import differences, means
-from floorcast.experiments.runner import run_recipe
 from floorcast.report import verdicts
 from floorcast.report.results import Results
 from floorcast.store.runs import Job
+from floorcast.training.runner import run_recipe
 
 
 def main(size: Size) -> dict[str, Any]:

@@ -7,11 +7,11 @@ import numpy as np
 import floorcast
 from benchmarks._closed_loop import Call, Setup, Tally
 from benchmarks._common import Size, data
-from benchmarks._held_out import is_held_out_voice
-from benchmarks._peers import Silero
 from benchmarks._replays import replay_calls
 from floorcast.corpora.scenes.voices import Voice, read_voices
 from floorcast.runtime.policy import Policy
+from floorcast.voice.train.synthesis.held_out import is_held_out_voice
+from floorcast.voice.train.synthesis.silero import Silero
 
 CALL_S = 180
 FIRST_SEED = 1000  # the presets were tuned on lower seeds, and on the other half of the voices

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from benchmarks._common import CACHE, Size, cpu_seconds, data, measure_command
-from benchmarks._peers import Silero
 from floorcast.formats.files import atomic
 from floorcast.formats.media import write_sound
 from floorcast.frontend.media_rows import load_sound
 from floorcast.frontend.resample import RATE
+from floorcast.voice.train.synthesis.silero import Silero
 
 
 def long_call(minutes: int) -> Path:

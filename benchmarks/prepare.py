@@ -13,11 +13,11 @@ from typing import Any
 import numpy as np
 
 from benchmarks._common import CACHE, Cost, Size, measure_command
-from floorcast.corpora.easycom.clips import ARRAY_CHANNELS, FOLDERS, TRANSCRIPTS
-from floorcast.corpora.easycom.sessions import FRAMES_PER_S, SESSIONS, SYNTHETIC
 from floorcast.corpora.render import Options, render
 from floorcast.corpora.render.encoding import write_video
 from floorcast.formats.files import atomic
+from floorcast.studies.easycom.clips import ARRAY_CHANNELS, FOLDERS, TRANSCRIPTS
+from floorcast.studies.easycom.sessions import FRAMES_PER_S, SESSIONS, SYNTHETIC
 
 RATE, WIDTH, HEIGHT = 48_000, 2160, 1080
 MOST_SECONDS, MOST_GROWTH_MB = 30, 10

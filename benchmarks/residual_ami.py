@@ -11,14 +11,14 @@ from typing import Any
 from benchmarks._common import CACHE, Size, ami_store
 from floorcast.corpora.recording import Corpus
 from floorcast.errors import FloorcastError
-from floorcast.experiments.extract import extract
-from floorcast.experiments.runner import run_recipe
 from floorcast.formats.files import remove
 from floorcast.report.results import Results
 from floorcast.report.verdicts import conclude
 from floorcast.settings import merge
 from floorcast.store.runs import Run
 from floorcast.store.store import Store, write_store
+from floorcast.training.extract import extract
+from floorcast.training.runner import run_recipe
 
 STATES = {"model": "distilbert/distilgpt2", "hop": 10, "precision": "bfloat16"}
 BASE = {

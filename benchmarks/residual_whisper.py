@@ -11,13 +11,13 @@ from typing import Any
 
 from benchmarks._common import Size
 from benchmarks._rendered import rendered_store
-from floorcast.experiments.extract import extract
-from floorcast.experiments.runner import run_recipe, score_test
 from floorcast.formats.files import remove
 from floorcast.models.devices import choose_device, has_bfloat16
 from floorcast.report.results import Results
 from floorcast.store.runs import PROVENANCE
 from floorcast.store.seal import freeze
+from floorcast.training.extract import extract
+from floorcast.training.runner import run_recipe, score_test
 
 MODEL = "openai/whisper-tiny"
 BASE = {"training": {"keep": "last"}, "model": {"base": {"embedding": 256, "hidden": 128}}}

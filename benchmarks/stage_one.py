@@ -12,14 +12,14 @@ import numpy as np
 import torch
 
 from benchmarks._common import Size, cpu_seconds
-from floorcast.corpora.easycom.released import AUDIO, RGB
 from floorcast.corpora.recording import Corpus, ImportedFeature, Recording, Split, View
-from floorcast.experiments.jobs import Workers
-from floorcast.experiments.runner import run_recipe
 from floorcast.models.checkpoints import save_checkpoint
 from floorcast.models.miniroad import BaseOptions, MiniRoad
 from floorcast.store.store import write_store
+from floorcast.studies.easycom.released import AUDIO, RGB
 from floorcast.timeline.rows import Span
+from floorcast.training.jobs import Workers
+from floorcast.training.runner import run_recipe
 
 EPOCHS, WINDOW_ROWS, BATCH, EGOSPEAK_STRIDE = 4, 128, 64, 4
 WIDTHS = {RGB: 2048, AUDIO: 5120}

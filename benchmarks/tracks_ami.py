@@ -11,11 +11,11 @@ from typing import Any
 from benchmarks._common import Size, ami_store
 from benchmarks._studies import differences, means
 from floorcast.corpora.recording import Corpus
-from floorcast.experiments.extract import extract
-from floorcast.experiments.runner import run_recipe
 from floorcast.report import verdicts
 from floorcast.report.results import Results
 from floorcast.store.store import write_store
+from floorcast.training.extract import extract
+from floorcast.training.runner import run_recipe
 
 METRICS = {"map": "mean", "false_entry_at_50": ""}
 

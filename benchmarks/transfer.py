@@ -5,12 +5,12 @@ from typing import Any
 import floorcast
 from benchmarks._bundled import DENSE, ami_persistence, forecast_view, headline, views_of
 from benchmarks._common import Size, data
-from benchmarks._peers import Silero
 from floorcast.corpora.readers import folder
 from floorcast.formats.transcripts import read_rttm
 from floorcast.frontend.activity import activity_ticks
 from floorcast.frontend.media_rows import load_sound
 from floorcast.timeline.rows import Labels
+from floorcast.voice.train.synthesis.silero import Silero
 
 
 def main(size: Size) -> dict[str, Any]:

@@ -17,9 +17,6 @@ from benchmarks._common import CACHE, DATA, Size, cpu_seconds
 from benchmarks._rendered import rendered_store
 from benchmarks._studies import differences, means
 from floorcast.corpora.render import Options, render
-from floorcast.experiments.export import export
-from floorcast.experiments.extract import extract
-from floorcast.experiments.runner import run_recipe, score_test
 from floorcast.formats.media import probe, read_pictures
 from floorcast.frontend.media_rows import PICTURES_PER_ROW, load_sound
 from floorcast.frontend.resample import ROW_SAMPLES
@@ -28,6 +25,9 @@ from floorcast.report.verdicts import learned_conditions, oracle_gap_share
 from floorcast.runtime.model import Model
 from floorcast.settings import parse_assignments
 from floorcast.store.seal import freeze
+from floorcast.training.export import export
+from floorcast.training.extract import extract
+from floorcast.training.runner import run_recipe, score_test
 
 LEAST_AP, LEAST_SHARE, LEAST_SPEED = 85, 0.6, 2
 SPEED_SECONDS = 20

@@ -6,8 +6,8 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from floorcast.experiments.loop import to_tensors
-from floorcast.experiments.runner import make_task
+from floorcast.training.loop import to_tensors
+from floorcast.training.runner import make_task
 
 META = torch.device("meta")
 

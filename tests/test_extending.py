@@ -1,11 +1,13 @@
-import importlib
 import re
+import runpy
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 
 import floorcast
 from benchmarks._made_up import write_calls
+from floorcast import registry
 
 PAGE = (Path(__file__).parents[1] / "docs/extending.md").read_text()
 
@@ -13,11 +15,12 @@ PAGE = (Path(__file__).parents[1] / "docs/extending.md").read_text()
 def test_the_pages_three_files_train_export_and_predict(tmp_path, monkeypatch, cli):
     examples = re.findall(r"^`([\w/]+)/(\w+\.py)`.*?```python\n(.*?)```", PAGE, re.M | re.S)
     assert len(examples) == 3
+    monkeypatch.setattr(registry, "_registered", {})
     for folder, name, code in examples:
-        package = importlib.import_module(f"floorcast.{folder.replace('/', '.')}")
-        (tmp_path / folder).mkdir(parents=True)
-        (tmp_path / folder / name).write_text(code)
-        monkeypatch.setattr(package, "__path__", [*package.__path__, str(tmp_path / folder)])
+        (tmp_path / name).write_text(code)
+        kind = next(kind for kind, core in registry.CORE.items() if core == folder)
+        part = SimpleNamespace(**runpy.run_path(str(tmp_path / name)))
+        registry.register(kind, Path(name).stem.replace("_", "-"), part)
     for file in write_calls(tmp_path / "source", 1, 20).iterdir():
         file.rename(file.with_stem("talk"))
     store, run = tmp_path / "store", tmp_path / "run"

@@ -1,12 +1,9 @@
-"""Validated settings, their hashes, and the modules that they name."""
+"""Validated settings and their hashes."""
 
 import hashlib
-import importlib
 import json
-import pkgutil
 import tomllib
 from collections.abc import Iterable, Mapping
-from types import ModuleType
 from typing import Any, Self
 
 import pydantic
@@ -67,15 +64,3 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
 def digest(value: Any) -> str:
     """A short hash of anything that JSON can hold."""
     return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()[:16]
-
-
-def kinds(package: str) -> list[str]:
-    """The names that users can pick in `package`: one for each module without a leading `_`."""
-    modules = pkgutil.iter_modules(importlib.import_module(package).__path__)
-    return sorted(module.name.replace("_", "-") for module in modules if module.name[0] != "_")
-
-
-def import_kind(package: str, kind: str) -> ModuleType:
-    if kind not in kinds(package):
-        raise FloorcastError(f"unknown kind {kind!r}; choose from {', '.join(kinds(package))}")
-    return importlib.import_module(f"{package}.{kind.replace('-', '_')}")

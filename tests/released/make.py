@@ -17,6 +17,7 @@ from pathlib import Path
 
 import numpy as np
 from scipy.io import wavfile
+from tests.runtime.test_rebuild import write_bank
 
 import floorcast
 from floorcast.cli import main
@@ -27,9 +28,8 @@ from floorcast.formats.transcripts import write_rttm
 from floorcast.store.store import write_store
 from tests.factories import recording
 from tests.language_model import save_language_model
-from tests.runtime.test_rebuild import write_bank
 
-SECONDS = 20
+SECONDS = 30
 BRIEF = "training.loaders=0 training.threads=1 training.epochs=2 training.learning_rate=0.01"
 SCORED = f"{BRIEF} scoring.resamples=100"
 STUDY = f'{SCORED} seeds=[0] modes=["group"]'

@@ -47,7 +47,7 @@ def scores(path):
 def assert_released_forecasts(folder, name):
     model = floorcast.load(folder)
     forecasts = {
-        "rttm": model.predict("call.rttm", "A", "call.ctm", mode="group", duration=20),
+        "rttm": model.predict("call.rttm", "A", "call.ctm", mode="group", duration=30),
         "wav": model.predict("call.wav", "0"),
     }
     for source, forecast in forecasts.items():
@@ -63,10 +63,10 @@ def test_the_store_opens_whole():
     assert (store.names("select"), store.names("test")) == (["call2"], ["call3"])
     assert len(looks(store)) == 1
     for seed, name in enumerate(store.names()):
-        call, (spans, words) = store.recording(name), conversation(seed, 20)
+        call, (spans, words) = store.recording(name), conversation(seed, 30)
         assert (sorted(call.speech), sorted(call.words)) == (sorted(spans), sorted(words))
         for feature in ("logmel", "sidecar", "text", "scenes", "monologues", "heard"):
-            assert {len(array) for array in store.arrays(feature, name).values()} == {100}
+            assert {len(array) for array in store.arrays(feature, name).values()} == {150}
 
 
 @pytest.mark.parametrize("name", FROZEN)

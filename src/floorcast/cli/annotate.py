@@ -103,6 +103,6 @@ def _connect(model: str, address: str | None, device: str | None) -> "Ask":
         from floorcast.annotations.chat_server import ChatServer
 
         return ChatServer(address, model)
-    from floorcast.experiments.local_labeller import LocalLabeller
+    from floorcast.training.local_labeller import LocalLabeller
 
     return LocalLabeller(model, device)

@@ -5,7 +5,7 @@ import click
 from floorcast.cli import _options
 from floorcast.cli.predict import check_output, deliver
 
-SAMPLE = Path(__file__).parents[1] / "runtime" / "sample" / "booking"
+SAMPLE = Path(__file__).parents[1] / "voice" / "sample" / "booking"
 NOTE = (
     "A made-up call, synthesised with Piper's ljspeech and john voices (public-domain recordings)."
 )

@@ -23,8 +23,8 @@ def command(
     half: bool,
 ) -> None:
     """Write a run's model as ONNX, checked against PyTorch."""
-    from floorcast.experiments.export import export
     from floorcast.settings import parse_assignments
+    from floorcast.training.export import export
 
     export(run, output, condition, seed, listener, parse_assignments(ending), half)
     click.echo(output)

@@ -26,9 +26,9 @@ def command(
 
     It resumes after a kill. With several features, set one's option as FEATURE.KEY=VALUE.
     """
-    from floorcast.experiments.extract import extract
-    from floorcast.experiments.jobs import Workers
     from floorcast.settings import parse_assignments
+    from floorcast.training.extract import extract
+    from floorcast.training.jobs import Workers
 
     if name and len(features) > 1:
         raise FloorcastError("--as names one feature; give the others in another command")

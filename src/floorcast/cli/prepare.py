@@ -3,6 +3,7 @@ from typing import Any
 
 import click
 
+from floorcast import registry
 from floorcast.cli import _options
 
 
@@ -10,17 +11,13 @@ class Corpora(click.Group):
     """One subcommand for each reader, with an option for each of its settings."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        from floorcast.settings import kinds
-        from floorcast.store.prepare import READERS
-
-        return kinds(READERS)
+        return registry.names("readers")
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
         from floorcast.corpora.recording import SPLITS
-        from floorcast.settings import import_kind
-        from floorcast.store.prepare import READERS, prepare
+        from floorcast.store.prepare import prepare
 
-        reader = import_kind(READERS, cmd_name)
+        reader = registry.find("readers", cmd_name)
 
         @click.command(cmd_name, help=reader.__doc__)
         @click.argument("source", type=_options.PATH)

@@ -34,9 +34,9 @@ def command(
 
     RECIPE is a TOML file or a built-in name. The same command resumes after a kill.
     """
-    from floorcast.experiments.jobs import Workers
-    from floorcast.experiments.runner import run_recipe
     from floorcast.settings import parse_assignments
+    from floorcast.training.jobs import Workers
+    from floorcast.training.runner import run_recipe
 
     changes = parse_assignments(assignments) | ({"base": str(base)} if base else {})
     run = run_recipe(recipe, store, output, changes, Workers(jobs, ray, device), folds)

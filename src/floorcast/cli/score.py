@@ -52,13 +52,13 @@ def command(
     FORECAST may also be a finished run, alone, to score its `select` split with other annotations
     or another mask.
     """
-    from floorcast.experiments.score_table import ScoredTable
-    from floorcast.experiments.scoring import ScoringOptions, rescore
     from floorcast.formats.files import write_json
     from floorcast.frontend.pairing import reference_mismatch
     from floorcast.metrics.results import write_lines
     from floorcast.metrics.summary import summarise
     from floorcast.store.runs import Run
+    from floorcast.training.score_table import ScoredTable
+    from floorcast.training.scoring import ScoringOptions, rescore
 
     given = {key: value for key, value in settings.items() if value}
     if forecast.is_dir():

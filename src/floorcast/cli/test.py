@@ -20,14 +20,14 @@ def command(folder: Path, annotations: Path | None, audit: Path | None, device: 
     from floorcast.store.ledger import looks
 
     if annotations:
-        from floorcast.experiments.rescoring import score_test_again
+        from floorcast.training.rescoring import score_test_again
 
         run = score_test_again(folder, annotations, audit)
         click.echo("the stored test forecasts were scored again; this was no new look", err=True)
     elif audit:
         raise FloorcastError("an audit needs the annotations that it is of; give --annotations")
     else:
-        from floorcast.experiments.runner import score_test
+        from floorcast.training.runner import score_test
 
         run = score_test(folder, device)
         click.echo(f"this was look {len(looks(run.store()))} at the test split", err=True)

@@ -7,15 +7,16 @@ from typing import Any, NamedTuple
 import torch
 from torch import nn
 
+from floorcast import registry
 from floorcast.errors import FloorcastError
 from floorcast.models.branches._base import BaseBranch, BranchOptions, Shapes, Tensors
-from floorcast.models.exchange import Exchange
-from floorcast.models.first_change import FirstChange
 from floorcast.models.miniroad import BaseOptions, MiniRoad
-from floorcast.models.mirror import for_own_mode, lone_party_first
 from floorcast.models.recurrent import Recurrent
-from floorcast.settings import Settings, import_kind
+from floorcast.settings import Settings
 from floorcast.timeline.rows import CLASSES, HORIZONS
+from floorcast.voice.train.networks.exchange import Exchange
+from floorcast.voice.train.networks.first_change import FirstChange
+from floorcast.voice.train.networks.mirror import for_own_mode, lone_party_first
 
 DENSE = HORIZONS * len(CLASSES)
 DROPPED_ROWS = 16
@@ -26,9 +27,9 @@ class HeadOptions(Settings):
     recurrent_layers: int = 0
     dropout: float = 0.1
     events: bool = False  # also give `enter` and `yield`
-    events_by_rule: bool = False  # see `floorcast.models.first_change`
-    mirrored: bool = False  # see `floorcast.models.mirror`
-    seat_notes: int = 0  # how many numbers the seats exchange; see `floorcast.frontend.seats`
+    events_by_rule: bool = False  # see `floorcast.voice.train.networks.first_change`
+    mirrored: bool = False  # see `floorcast.voice.train.networks.mirror`
+    seat_notes: int = 0  # how many numbers the seats exchange; see `floorcast.voice.seats`
 
 
 class ForecasterOptions(Settings):
@@ -48,7 +49,7 @@ class ForecasterOptions(Settings):
 
     def branch_class(self, name: str) -> type[BaseBranch]:
         kind = self.branches[name].get("kind", name)
-        return import_kind("floorcast.models.branches", kind).Branch
+        return registry.find("branches", kind).Branch
 
     @property
     def branch_inputs(self) -> list[str]:

@@ -7,21 +7,21 @@ from typing import Any
 
 import numpy as np
 
+from floorcast import registry
 from floorcast.errors import FloorcastError, missing_extra
 from floorcast.formats.media import Picture
 from floorcast.frontend.logmel import OVERLAP, log_mel
 from floorcast.frontend.media_rows import HeardWord, MediaRows
 from floorcast.frontend.memory import new_memory, remember
 from floorcast.frontend.resample import ROW_SAMPLES
-from floorcast.frontend.tones import ToneGate
 from floorcast.frontend.words import READING_SIZE, WORDS_PER_ROW, newest_readings, word_ids
 from floorcast.runtime.endings import ending_evidence, pass_turns
 from floorcast.runtime.graph import Arrays, Graph
 from floorcast.runtime.manifest import FORECASTER, LISTENER, READER, Stage, read_manifest
-from floorcast.runtime.reader import Reader, Voice
-from floorcast.settings import import_kind
 from floorcast.timeline.forecast import Forecast
 from floorcast.timeline.rows import TICKS, cutoffs_s
+from floorcast.voice.reader import Reader, Voice
+from floorcast.voice.tones import ToneGate
 
 SIDES = ("wearer", "others")
 
@@ -216,7 +216,7 @@ def _build(stage: Stage, folder: Path) -> Any:
         for key, value in stage.options.items()
     }
     try:
-        extractor = import_kind("floorcast.features", stage.kind).Extractor
+        extractor = registry.find("features", stage.kind).Extractor
         return extractor(extractor.Options.parse(options, folder))
     except ModuleNotFoundError as error:
         raise FloorcastError(f"{folder}: {missing_extra(error)}") from None

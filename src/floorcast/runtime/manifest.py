@@ -9,7 +9,7 @@ from floorcast.settings import Settings
 FORMAT_VERSION = 1
 INDEX, FORECASTER = "model.json", "forecaster.onnx"
 LISTENER, READER = "listener.onnx", "reader.onnx"
-BUNDLED = Path(__file__).with_name("bundled")
+BUNDLED = Path(__file__).parents[1] / "voice" / "bundled"
 
 
 class Stage(Settings):

@@ -9,12 +9,12 @@ from floorcast.errors import FloorcastError
 from floorcast.formats.media import MediaInfo, Picture, read_pictures, read_sound
 from floorcast.frontend.activity import activity_ticks
 from floorcast.frontend.media_rows import HeardWord
-from floorcast.frontend.seats import seat_people
 from floorcast.runtime.conversation import Conversation
 from floorcast.runtime.engine import SIDES, Engine, Rows
 from floorcast.runtime.stream import BLOCK_S, Stream
 from floorcast.timeline.forecast import Forecast
 from floorcast.timeline.rows import ROW_S, Span, Word
+from floorcast.voice.seats import seat_people
 
 ANNOTATED_BLOCK_ROWS = 512
 VIDEO_BLOCK_S = 2  # decoded frames are large

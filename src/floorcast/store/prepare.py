@@ -4,14 +4,12 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from floorcast import registry
 from floorcast.corpora.recording import Corpus
 from floorcast.errors import FloorcastError
 from floorcast.formats.transcripts import listing
-from floorcast.settings import import_kind
 from floorcast.store.ledger import record_unsealing
 from floorcast.store.store import Store, update_store
-
-READERS = "floorcast.corpora.readers"
 
 
 def prepare(
@@ -24,7 +22,7 @@ def prepare(
     unseal: bool = False,
 ) -> Store:
     """A store loses recordings only with `drop`, and any leave `test` only with `unseal`."""
-    reader = import_kind(READERS, corpus)
+    reader = registry.find("readers", corpus)
     settings = reader.Options.parse(options or {}, f"prepare {corpus}")
 
     def read(old: Store | None) -> Corpus:

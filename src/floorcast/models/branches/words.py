@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import torch
 from pydantic import Field
 
-from floorcast.frontend.seats import SEATS
 from floorcast.frontend.words import READING_SIZE, WORDS_PER_ROW
 from floorcast.models.branches._base import BaseBranch, BranchOptions, Shapes, Tensors
 from floorcast.models.vocabulary import Vocabulary
 from floorcast.store.arrays import Arrays
+from floorcast.voice.seats import SEATS
 
 READING_SCALE = 0.3  # about that of the other evidence at the start
 

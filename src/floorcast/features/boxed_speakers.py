@@ -1,8 +1,0 @@
-"""As `speakers`, for the tracks of `boxed-faces`."""
-
-from floorcast.features import boxed_faces, speakers
-
-
-class Extractor(speakers.Extractor):
-    condition = "boxed-faces"
-    export = boxed_faces.Extractor.export  # type: ignore[assignment]

@@ -1,0 +1,1 @@
+"""What perfectly timed speech activity of the visible people adds: the screen and controls."""

@@ -1,0 +1,1 @@
+"""An estimator of which visible face is speaking, in the oracle's place."""

@@ -1,0 +1,1 @@
+"""Recipes, the training loop, folds, jobs, scoring and export."""

@@ -1,0 +1,137 @@
+"""Fill in a base's inputs and sizes from its weights, and refuse features that do not fit them."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from floorcast.errors import FloorcastError
+from floorcast.models.checkpoints import load_checkpoint, load_strictly
+from floorcast.models.inputs import stored_features
+from floorcast.models.miniroad import BaseOptions, MiniRoad, sizes_of
+from floorcast.settings import merge
+from floorcast.store.runs import INDEX, Run
+from floorcast.store.store import Feature, Store
+from floorcast.studies.easycom.released import AUDIO, RGB
+from floorcast.training.base_job import base_table, named_jobs, with_base_job
+from floorcast.training.frozen_base import BASE_FILE, Weights, starting_weights
+from floorcast.training.recipe import Recipe
+
+RELEASED, OURS = (RGB, AUDIO), ("resnet", "wav2vec2")  # pictures come first
+
+
+def with_base_settings(recipe: Recipe, store: Store, output: Path | None = None) -> Recipe:
+    """The recipe with its `[model.base]` complete, and `base` as an absolute path."""
+    recipe = with_base_job(recipe)
+    table = recipe.model_dump(mode="json")
+    if recipe.base:
+        table["base"] = str(Path(recipe.base).resolve())
+    bases = {name: base_table(recipe, name) for name in recipe.conditions}
+    if all(base is None for base in bases.values()):
+        if recipe.base_job:
+            raise FloorcastError("this recipe has no `model.base`, so --base cannot name a job")
+        return Recipe.parse(table, "recipe")
+    weights = _weights(recipe, output) if recipe.base else None
+    earlier = Run(recipe.base) if Path(recipe.base).is_dir() and recipe.base else None
+    for name, base in bases.items():
+        if base is None:
+            continue
+        if weights is None:
+            found = {"inputs": base.get("inputs") or _default_inputs(store)}
+        else:
+            found = _from_weights(base, weights, recipe, earlier, store)
+        # Shared where the recipe shares its base, so that the resolved recipe reads as written.
+        own = "base" in recipe.conditions[name].get("model", {}) and "inputs" in base
+        shared = "base" in table.get("model", {}) and not own
+        holder = table if shared else table["conditions"][name]
+        holder["model"] = merge(holder["model"], {"base": found})
+    if earlier:
+        seen = {*earlier.recipe["seen_in_training"], *earlier.recipe["train_on"]}
+        table["seen_in_training"] = sorted(seen, reverse=True)
+    return Recipe.parse(table, "recipe")
+
+
+def _weights(recipe: Recipe, output: Path | None) -> Weights:
+    """A run that has begun keeps the base that it took."""
+    if output and (output / INDEX).is_file() and (output / BASE_FILE).is_file():
+        begun, base = Run(output).recipe, str(Path(recipe.base).resolve())
+        if (begun["base"], begun["base_job"]) == (base, recipe.base_job):
+            return load_checkpoint(output / BASE_FILE)
+    return starting_weights(recipe)
+
+
+def _default_inputs(store: Store) -> list[str]:
+    """What the user extracted, or else the released features."""
+    for names in (OURS, RELEASED):
+        if present := list(filter(store.has_feature, names)):
+            return [f"{name}.values" for name in present]
+    raise FloorcastError(
+        f"the store has no features for a base: run `floorcast extract {store.path} "
+        f"{' '.join(OURS)}` or `floorcast prepare egospeak`"
+    )
+
+
+def _from_weights(
+    base: dict[str, Any],
+    weights: Weights,
+    recipe: Recipe,
+    earlier: Run | None,
+    store: Store,
+) -> dict[str, Any]:
+    source = recipe.base
+    width, sizes = sizes_of(weights, source)
+    asked = BaseOptions.parse({"inputs": []} | sizes | base, "model.base")
+    if earlier:
+        inputs = _inputs_of_run(earlier, recipe.base_job, asked.inputs, store)
+    else:
+        inputs = _inputs_of_checkpoint(source, width, asked.inputs, store)
+    with torch.device("meta"):
+        network = MiniRoad(asked.model_copy(update={"inputs": ["all"]}), {"all": (width,)})
+    load_strictly(network, {name: tensor.to("meta") for name, tensor in weights.items()}, source)
+    return {"inputs": inputs, **sizes}
+
+
+def _inputs_of_run(earlier: Run, job: str, asked: list[str], store: Store) -> list[str]:
+    recipe = Recipe.parse(earlier.recipe, earlier.path)
+    condition = named_jobs(earlier, job)[0].condition
+    trained_on = recipe.task_settings(condition)["model"]["base"]["inputs"]
+    if asked and asked != trained_on:
+        raise FloorcastError(
+            f"the base of {earlier.path} belongs to {', '.join(trained_on)}, not {', '.join(asked)}"
+        )
+    for name in sorted(stored_features(trained_on)):
+        if not _same_extractor(store.feature(name), earlier.features[name]):
+            made = earlier.features[name]
+            raise FloorcastError(
+                f"the base of {earlier.path} was trained on another {name} than this store's: "
+                f"one {made.origin} with {made.options | made.identity}"
+            )
+    return trained_on
+
+
+def _same_extractor(one: Feature, other: Feature) -> bool:
+    """A model is known by its weights' hash, whatever folder it was loaded from."""
+    first, second = (
+        (f.kind, f.identity, f.options | ({"model": ""} if "weights" in f.identity else {}))
+        for f in (one, other)
+    )
+    return first == second
+
+
+def _inputs_of_checkpoint(source: str, width: int, asked: list[str], store: Store) -> list[str]:
+    """A bare checkpoint is taken for EgoSpeak's, in its A+V, audio-only or video-only form."""
+    if stored_features(asked) - set(RELEASED) or not all(map(store.has_feature, RELEASED)):
+        raise FloorcastError(
+            f"{source}: EgoSpeak's weights belong to its released features and fit no others. "
+            "Add those with `floorcast prepare egospeak`, or train a base for your own with "
+            "`floorcast run base-train` and give that run's folder as --base"
+        )
+    first = store.names("train")[0]
+    widths = {f"{name}.values": store.arrays(name, first)["values"].shape[1] for name in RELEASED}
+    forms = [asked] if asked else [list(widths), *([name] for name in widths)]
+    fitting = [form for form in forms if sum(widths.get(name, 0) for name in form) == width]
+    if len(fitting) != 1:
+        have = " and ".join(f"{name} is {size} wide" for name, size in widths.items())
+        cause = "set model.base.inputs to one" if fitting else "it is of another shape"
+        raise FloorcastError(f"{source} takes {width} inputs, but {have}: {cause}")
+    return fitting[0]

@@ -1,0 +1,87 @@
+"""A forecaster as an ONNX graph, with the extractors that feed it."""
+
+import shutil
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import torch
+
+from floorcast import registry
+from floorcast.corpora.recording import Recording
+from floorcast.errors import FloorcastError
+from floorcast.features._base import BaseExtractor
+from floorcast.formats.media import probe
+from floorcast.models.branches._base import Tensors
+from floorcast.models.inputs import stored_features
+from floorcast.runtime.manifest import FORECASTER, READER
+from floorcast.settings import digest
+from floorcast.store.store import Feature, Store
+from floorcast.training.batches import Example
+from floorcast.training.loop import to_tensors
+from floorcast.training.onnx_graph import split_state, write_graph
+
+if TYPE_CHECKING:
+    from floorcast.training.tasks.forecast import Task
+
+
+def export_forecaster(task: "Task", folder: Path, half: bool) -> dict[str, Any]:
+    options, model = task.options.model, task.model
+    recording, view = next(task.run.views(task.store, "train"))
+    inputs = task.read(task.source(recording, view, training=False), frozen=False)
+    read = stored_features(name for name in inputs if name != "valid")
+    for name in sorted(task.options.features):
+        if task.run.features[name].oracle:
+            raise FloorcastError(f"{name} is an oracle feature, so this model cannot be exported")
+    for name, branch in options.branch_options.items():
+        if not branch.deployable:
+            raise FloorcastError(f"the branch {name} is a control here, and cannot be exported")
+    stages = {
+        name: _stage(name, task.run.features[name], task.store, folder) for name in sorted(read)
+    }
+
+    def step(tensors: Tensors) -> Tensors:
+        logits, events, after, *_ = model(*split_state(tensors))
+        outputs = {"probs": logits.softmax(-1)} | ({} if events is None else {"events": events})
+        return outputs | {f"next.{name}": value for name, value in after.items()}
+
+    example = Example(inputs, {}, recording.labels(view).stretch)
+    examples = []
+    for batch, count in [(3, 4), (1, 1), (2, 30)]:
+        rows = (
+            recording.rows // 2 + np.arange(batch * count).reshape(batch, count)
+        ) % recording.rows
+        tensors = to_tensors(example.take(inputs, rows, options.history), torch.device("cpu"))
+        state = {f"state.{k}": torch.zeros(batch, n) for k, n in model.state_widths.items()}
+        if "seats.seated" in tensors:
+            tensors["seats.seated"][1:] = 1  # so that the exchange is checked too
+        examples.append(tensors | state)
+    write_graph(folder / FORECASTER, model, step, examples, half)
+    if task.options.reads:
+        shutil.copyfile(task.run.path / READER, folder / READER)
+    return {
+        "stages": stages,
+        "camera": _camera(recording) if stages else None,
+        "history": options.history,
+        "optional": sorted(stored_features(options.branch_inputs) & read),
+    }
+
+
+def _camera(recording: Recording) -> tuple[int, int] | None:
+    for clip in recording.clips:
+        if clip.banner and clip.video:
+            video = probe(Path(clip.video))
+            return video.width - clip.banner, video.height
+    return None
+
+
+def _stage(name: str, feature: Feature, store: Store, folder: Path) -> dict[str, Any]:
+    if feature.origin == "imported":
+        raise FloorcastError(f"{name} was imported, so floorcast cannot compute it for new media")
+    extractor = registry.find("features", feature.kind).Extractor
+    if extractor.step is BaseExtractor.step:
+        raise FloorcastError(f"{name} needs more than media, so this model cannot be exported")
+    built = extractor(extractor.Options.parse(feature.options | feature.given, name), "cpu")
+    if digest(built.identity(store)) != digest(feature.identity):
+        raise FloorcastError(f"the weights behind {name} have changed since it was extracted")
+    return {"kind": feature.kind, "options": built.export(folder)}

@@ -1,0 +1,262 @@
+"""Train a forecaster. The studies' conditions and the bundled model differ only by recipe."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import torch
+from pydantic import Field
+
+from floorcast.corpora.recording import Recording, View
+from floorcast.corpora.retiming import RetimingOptions
+from floorcast.errors import FloorcastError
+from floorcast.models.checkpoints import load_checkpoint, load_strictly, save_checkpoint
+from floorcast.models.forecaster import Forecaster, ForecasterOptions, Outputs
+from floorcast.models.inputs import Source, stored_features
+from floorcast.models.losses import multiclass_cross_entropy, weighted_binary_cross_entropy
+from floorcast.store.arrays import Arrays
+from floorcast.store.runs import Job, Run
+from floorcast.store.store import Store
+from floorcast.timeline.forecast import Forecast
+from floorcast.timeline.rows import cutoffs_s
+from floorcast.training.batches import Batching, Example, WindowBatches
+from floorcast.training.forecast_examples import TrainingViews
+from floorcast.training.frozen_base import BASE_FILE, FrozenOutputs, starting_weights
+from floorcast.training.loop import to_tensors
+from floorcast.training.recipe import Recipe
+from floorcast.training.scoring import ScoringOptions, score_run, select_map
+from floorcast.training.tasks._base import BaseTask, TaskOptions
+from floorcast.voice.train.readings import Readings, adopt_reader
+from floorcast.voice.train.tables import seated
+
+PREDICT_ROWS = 1024
+
+
+class ForecastOptions(TaskOptions):
+    model: ForecasterOptions
+    batches: Batching = Batching()
+    timeline: Literal["causal_valid", "full"] = "causal_valid"  # the pairs that are in the loss
+    event_weight: float = 0.3
+    outside_weight: float = 0.01  # of an event target outside the windows
+    retime: RetimingOptions | None = None  # anew for each view in each epoch
+    unseated: float = Field(0.3, ge=0, le=1)  # with seats: the share of recordings trained without
+    start_from: str | None = None  # a condition of the run given as `base`, at the same seed
+
+    @property
+    def features(self) -> set[str]:
+        return stored_features(self.model.inputs)
+
+    @property
+    def reads(self) -> bool:
+        return "words.readings" in self.model.inputs
+
+    @property
+    def frozen_base(self) -> bool:
+        return self.model.base is not None and self.model.base.train != "all"
+
+
+class Task(BaseTask):
+    Options = ForecastOptions
+    options: ForecastOptions
+    model: Forecaster
+
+    def __init__(
+        self, options: ForecastOptions, run: Run, store: Store, job: Job, device: torch.device
+    ):
+        super().__init__(options, run, store, job, device)
+        self._readings = Readings(run) if options.reads else None
+        self.examples: list[Example] = []  # unless each epoch has its own
+        self._counts: dict[str, int] = {}
+        base = options.model.base
+        self._frozen = FrozenOutputs(run, base, device) if base else None
+        first = next(run.views(store, "train"), None) or next(run.views(store, "select"))
+        inputs = self.read(self.source(*first, training=False), frozen=False)
+        self.shapes = {name: array.shape[1:] for name, array in inputs.items()}
+        self.model = Forecaster(options.model, self.shapes).to(device)
+        if self.model.base is not None and run.recipe["base"]:
+            load_strictly(
+                self.model.base, load_checkpoint(run.path / BASE_FILE), run.recipe["base"]
+            )
+
+    @classmethod
+    def check(
+        cls, conditions: Mapping[str, ForecastOptions], recipe: Mapping[str, Any], store: Store
+    ) -> None:
+        ScoringOptions.parse(recipe["scoring"], "scoring")
+        modes = {v.mode for n in store.names("train")[:20] for v in store.recording(n).views}
+        if not modes & set(recipe["modes"]):
+            raise FloorcastError(f"the store has no training view of mode {recipe['modes']}")
+        for name, options in conditions.items():
+            if options.frozen_base and not recipe["base"]:
+                raise FloorcastError(f"{name} starts from given weights; name them with --base")
+            stored = options.features - {
+                getattr(branch, "heard", None) for branch in options.model.branch_options.values()
+            }
+            if (options.retime or options.model.head.seat_notes) and (stored or options.model.base):
+                raise FloorcastError(f"{name}: `retime` and seats work on timing and words alone")
+            if options.training.keep == "best" and (
+                "select" in recipe["train_on"] or not store.names("select")
+            ):
+                raise FloorcastError(
+                    f"{name} keeps its best checkpoint, so `select` must be held out"
+                )
+        read = set().union(*(options.features for options in conditions.values()))
+        if {store.feature(name).kind for name in read} >= {"omni", "omni-import"}:
+            raise FloorcastError("one run cannot mix imported and extracted Omni states")
+
+    @classmethod
+    def share(
+        cls, conditions: Mapping[str, ForecastOptions], run: Run, device: torch.device
+    ) -> None:
+        has_base = any(options.model.base for options in conditions.values())
+        if has_base and run.recipe["base"] and not (run.path / BASE_FILE).exists():
+            save_checkpoint(
+                run.path / BASE_FILE, starting_weights(Recipe.parse(run.recipe, run.path))
+            )
+        if any(options.reads for options in conditions.values()):
+            adopt_reader(run)
+        store = run.store()
+        for options in conditions.values():
+            if options.model.base and options.frozen_base and options.training.epochs:
+                torch.set_num_threads(options.training.threads or torch.get_num_threads())
+                outputs = FrozenOutputs(run, options.model.base, device)
+                for split in ("train", "select", "calibration"):
+                    for view in run.views(store, split):
+                        outputs.read(Source(store, run.features, *view, seed=0, training=False))
+                break
+
+    @classmethod
+    def score(cls, run: Run, store: Store, splits: list[str]) -> None:
+        score_run(run, store, splits)
+
+    def source(self, recording: Recording, view: View, training: bool) -> Source:
+        source = Source(self.store, self.run.features, recording, view, self.job.seed, training)
+        source.readings = self._readings.of(recording) if self._readings else None
+        return source
+
+    def read(self, source: Source, frozen: bool) -> Arrays:
+        """A view's inputs. With `frozen`, the base's stored outputs stand in for its inputs."""
+        model = self.options.model
+        inputs = {"valid": source.valid(stored_features(model.branch_inputs))}
+        if frozen and model.base and self._frozen:
+            needed = {"base.logits"} | set(model.branch_inputs)
+            needed = needed if model.base.train == "none" else {"base.layer1", "base.state"}
+            inputs |= {k: v for k, v in self._frozen.read(source).items() if k in needed}
+        elif model.base:
+            inputs |= {name: source[name] for name in model.base.inputs}
+        for branch in model.branch_options.values():
+            inputs |= branch.read(source)
+        if model.head.seat_notes:
+            inputs["seats.seated"] = source["seats.seated"]
+        return inputs
+
+    def start(self) -> None:
+        views = TrainingViews(self)
+        examples = views.plain() if self.options.training.epochs and self.parameter_groups() else []
+        self._counts = {
+            "training_views": len(examples),
+            "training_rows": sum(len(example.counted_rows) for example in examples),
+        }
+        self.examples = [] if views.varies else examples
+        if self.options.start_from:
+            earlier = Run(self.run.recipe["base"]).checkpoint(
+                Job(self.options.start_from, self.job.seed)
+            )
+            load_strictly(self.model, self.model.state_dict() | load_checkpoint(earlier), earlier)
+        elif examples:
+            for branch in self.model.branches.values():
+                branch.fit([example.inputs for example in examples])  # type: ignore[operator]
+
+    def batches(self, epoch: int) -> WindowBatches:
+        rng = np.random.default_rng([self.job.seed, epoch])
+        examples = self.examples or list(TrainingViews(self).varied(rng))
+        return WindowBatches(examples, self.options.batches, self.options.model.history, rng)
+
+    def loss(self, batch: dict[str, torch.Tensor]) -> torch.Tensor:
+        if self.options.model.head.seat_notes:
+            batch = {name: tensor.transpose(1, 2).flatten(0, 1) for name, tensor in batch.items()}
+        state = {"base": batch["base.before"]} if "base.before" in batch else None
+        outputs = self.model(batch, state, self.options.batches.context)
+        loss = self._loss(outputs, batch, "target.")
+        if outputs.mirror is not None:
+            loss = (loss + self._loss(outputs.mirror, batch, "target.mirror.")) / 2
+        return loss
+
+    def _loss(self, outputs: Outputs, batch: dict[str, torch.Tensor], prefix: str) -> torch.Tensor:
+        targets = {name.removeprefix(prefix): tensor for name, tensor in batch.items()}
+        loss = multiclass_cross_entropy(outputs.logits, targets["classes"], targets["counted"])
+        if outputs.events is None:
+            return loss
+        events = weighted_binary_cross_entropy(
+            outputs.events, targets["events"], targets["event_weights"]
+        )
+        return loss + self.options.event_weight * events
+
+    def parameter_groups(self) -> list[tuple[list[torch.nn.Parameter], float]]:
+        base = self.options.model.base
+        groups: dict[float, list[torch.nn.Parameter]] = {}
+        for name, parameter in self.model.named_parameters():
+            if parameter.requires_grad:
+                factor = base.rate_factor if base and name.startswith("base.") else 1.0
+                groups.setdefault(factor, []).append(parameter)
+        return [(parameters, factor) for factor, parameters in groups.items()]
+
+    def weights(self) -> dict[str, torch.Tensor]:
+        """Frozen tensors stay in the run's base.pt."""
+        frozen = {name for name, p in self.model.named_parameters() if not p.requires_grad}
+        return {name: t for name, t in self.model.state_dict().items() if name not in frozen}
+
+    def set_weights(self, weights: dict[str, torch.Tensor]) -> None:
+        load_strictly(self.model, self.model.state_dict() | weights, self.run.folder(self.job))
+
+    @torch.no_grad()
+    def forecast(self, recording: Recording, view: View) -> Forecast:
+        """One pass from a zero state, with no reset at gaps."""
+        source = self.source(recording, view, training=False)
+        members = seated(source) if self.options.model.head.seat_notes else [source]
+        inputs, *rest = (self.read(member, self.options.frozen_base) for member in members)
+        inputs.pop("base.state", None)
+        example = Example(inputs, {}, recording.labels(view).stretch)
+        state, probs, events = None, [], []
+        for start in range(0, recording.rows, PREDICT_ROWS):
+            rows = np.arange(start, min(start + PREDICT_ROWS, recording.rows))
+            parts = [example.take(own, rows, self.options.model.history) for own in [inputs, *rest]]
+            block = {name: np.stack([part[name] for part in parts]) for name in inputs}
+            logits, event_logits, state, *_ = self.model(to_tensors(block, self.device), state)
+            probs.append(logits[0].softmax(-1).cpu().numpy())
+            if event_logits is not None:
+                events.append(event_logits[0].sigmoid().cpu().numpy())
+        enter, yield_ = np.concatenate(events).T if events else (None, None)
+        unperceived = np.full((recording.rows, 1, 2), np.nan)
+        now = inputs.get("activity.ticks", unperceived)[:, -1].astype(np.float32)
+        extras = {"valid": source.valid(self.options.features)}
+        return Forecast(
+            cutoffs_s(recording.rows), now, np.concatenate(probs), enter, yield_, extras
+        )
+
+    def select_score(self) -> float:
+        views = list(self.run.views(self.store, "select"))
+        return select_map(
+            [recording.labels(view) for recording, view in views],
+            [self.forecast(*view).probs for view in views],
+            [self.source(*view, training=False).valid(self.run.features) for view in views],
+        )
+
+    def predict(self, splits: list[str], checkpoint: str = "kept") -> None:
+        views = {(r.name, v): r for split in splits for r, v in self.run.views(self.store, split)}
+        for (_, view), recording in views.items():
+            forecast = self.forecast(recording, view)
+            self.run.write_forecast(self.job, recording, view, checkpoint, forecast)
+
+    def facts(self) -> dict[str, Any]:
+        facts: dict[str, Any] = self._counts | (self._readings.facts if self._readings else {})
+        for branch in self.options.model.branch_options.values():
+            views = self.run.views(self.store, "select")
+            facts |= branch.figures(self.source(*view, training=False) for view in views)
+        return facts
+
+    def export(self, folder: Path, half: bool) -> dict[str, Any]:
+        from floorcast.training.export_forecaster import export_forecaster
+
+        return export_forecaster(self, folder, half)

@@ -1,0 +1,1 @@
+"""The bundled model: its stages and weights. Only `train` needs torch."""

@@ -1,0 +1,1 @@
+"""Scripts that gather and synthesise the bundled model's training sound."""

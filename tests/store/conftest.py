@@ -1,0 +1,3 @@
+from tests.training.conftest import command, store
+
+__all__ = ["command", "store"]
