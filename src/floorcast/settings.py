@@ -26,6 +26,9 @@ class Settings(pydantic.BaseModel):
             cause = "no such setting" if first["type"] == "extra_forbidden" else first["msg"]
             raise FloorcastError(": ".join(filter(None, [str(where), key, cause]))) from None
 
+    def changed(self, changes: Mapping[str, Any], where: object) -> Self:
+        return self.parse(self.model_dump(exclude_unset=True) | dict(changes), where)
+
 
 def merge(shared: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
     """`shared` with `changes` laid over it, table by table. `false` removes a table."""

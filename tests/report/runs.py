@@ -8,12 +8,12 @@ import numpy as np
 
 from floorcast.corpora.recording import Corpus, View
 from floorcast.formats.files import write_json
+from floorcast.store.recipe import Recipe
 from floorcast.store.runs import FORMAT_VERSION, Run
 from floorcast.store.store import write_store
 from floorcast.timeline.forecast import Forecast
 from floorcast.timeline.rows import cutoffs_s
 from floorcast.timeline.windows import EVENT, KINDS, find_windows
-from floorcast.training.recipe import Recipe
 from floorcast.training.scoring import score_run
 from tests.factories import recording
 

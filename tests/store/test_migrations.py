@@ -13,7 +13,7 @@ def test_a_stored_delay_keeps_its_meaning(tmp_path, version, meaning):
     recipe = load_recipe("oracle-screen").model_dump(mode="json")
     write_json(tmp_path / "run.json", {"format_version": version, "recipe": recipe, "features": {}})
     before = snapshot(tmp_path)
-    conditions = Run(tmp_path).recipe["conditions"]
+    conditions = Run(tmp_path).recipe.conditions
     assert conditions["delayed"]["model"]["branches"]["people"]["gets"] == meaning
     assert conditions["per-person"] == recipe["conditions"]["per-person"]
     assert snapshot(tmp_path) == before

@@ -73,7 +73,7 @@ def test_a_named_job_gives_its_own_base(home, cli, command, tmp_path, name, job)
     expected = forecast(home / "second", job)
     np.testing.assert_allclose(forecast(tmp_path / "run"), expected, atol=1e-5)
     recipe = Run(tmp_path / "run").recipe
-    assert (recipe["base"], recipe["base_job"]) == (str(home / "second"), name)
+    assert (recipe.base, recipe.base_job) == (str(home / "second"), name)
 
 
 @pytest.mark.parametrize(

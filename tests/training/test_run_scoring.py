@@ -7,6 +7,7 @@ import pytest
 from floorcast.errors import FloorcastError
 from floorcast.formats.tables import read_table
 from floorcast.metrics.results import read_metrics, read_scores
+from floorcast.store.recipe import ScoringOptions
 from floorcast.store.store import Store
 from floorcast.training.scoring import checked_scoring, score_run, select_map
 from tests.factories import small_store
@@ -98,7 +99,7 @@ def test_modes_are_scored_apart(tmp_path):
 def test_conditions_share_their_pairs_and_a_mask_narrows_them(store, tmp_path):
     mask = tmp_path / "mask.npz"
     np.savez(mask, **dict.fromkeys(store.entries, np.arange(900) >= 50))
-    scoring = checked_scoring({"mask": str(mask), "resamples": 100}, store)
+    scoring = checked_scoring(ScoringOptions(mask=mask, resamples=100), store)
     run = make_run(tmp_path / "run", store, SKILLS, seeds=[0], scoring=scoring)
     assert line(run, "map", "0.2").count == 3 * 840
     views = list(run.views(store, "select"))

@@ -56,9 +56,10 @@ def command(
     from floorcast.frontend.pairing import reference_mismatch
     from floorcast.metrics.results import write_lines
     from floorcast.metrics.summary import summarise
+    from floorcast.store.recipe import ScoringOptions
     from floorcast.store.runs import Run
     from floorcast.training.score_table import ScoredTable
-    from floorcast.training.scoring import ScoringOptions, rescore
+    from floorcast.training.scoring import rescore
 
     given = {key: value for key, value in settings.items() if value}
     if forecast.is_dir():

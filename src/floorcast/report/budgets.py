@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from floorcast.report.results import Entrant, Results, earlier_run, entrants
+from floorcast.report.results import Entrant, Results, entrants
 from floorcast.report.tables import Table
 from floorcast.report.wording import MISSING, capital, counted, number, sentences, series
 from floorcast.store.runs import Job, Run
@@ -29,9 +29,9 @@ class Budget(NamedTuple):
 
 def budget(run: Run, condition: str) -> Budget:
     summary = run.summary(Job(condition, run.seeds[0]))
-    start = (run.recipe | run.recipe["conditions"][condition]).get("start_from")
+    start = run.recipe.start_from(condition)
     before = Budget(0, 0, whole=not start)
-    if start and (earlier := earlier_run(run)) and start in earlier.conditions:
+    if start and (earlier := run.earlier) and start in earlier.conditions:
         before = budget(earlier, start)
     return Budget(
         before.epochs + len(summary["epochs"]), before.steps + summary["steps"], before.whole

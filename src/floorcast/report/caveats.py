@@ -6,7 +6,7 @@ from typing import Any
 from floorcast.formats.files import read_json
 from floorcast.metrics.results import OUT_OF_FOLD
 from floorcast.report.folds import zero_scales
-from floorcast.report.results import Results, earlier_run, find_store
+from floorcast.report.results import Results, find_store
 from floorcast.report.tables import Table
 from floorcast.report.wording import counted, sentences
 from floorcast.store.ledger import Look, entries, looks
@@ -71,7 +71,7 @@ def forecast_caveats(results: Results) -> list[str]:
     said += zero_scales(run)
     if results.split == "select" and any(results.label(name, "last") for name in run.conditions):
         said.append("The select split both picks each best checkpoint and is reported.")
-    if mask := run.recipe["scoring"].get("mask"):
+    if mask := run.recipe.scoring.mask:
         said.append(f"The mask {mask} narrows the causal-valid timeline.")
     said += [STAGE_TWO] if results.study == "stage-two" else []
     said += [SPANS] if results.study == "visible-speakers" else []
@@ -99,8 +99,8 @@ def store_caveats(run: Run) -> list[str]:
 
 
 def _starts_from_a_file(run: Run) -> bool:
-    earlier = earlier_run(run)
-    return _starts_from_a_file(earlier) if earlier else bool(run.recipe["base"])
+    earlier = run.earlier
+    return _starts_from_a_file(earlier) if earlier else bool(run.recipe.base)
 
 
 def provenance_tables(run: Run) -> list[Table]:

@@ -4,7 +4,6 @@ from typing import Any
 
 from floorcast.report.tables import Table
 from floorcast.report.wording import number, sentences, series
-from floorcast.settings import merge
 from floorcast.store.runs import Job, Run
 
 
@@ -66,7 +65,8 @@ def zero_scales(run: Run) -> list[str]:
         own = {job.seed: c["scale"] for job, c in choices.items() if job.condition == condition}
         if seeds := [str(seed) for seed, scale in own.items() if scale == 0]:
             where = f"seed{'s' * (len(seeds) > 1)} {series(seeds)}"
-            whose = "the base's" if _has_base(run, condition) else "the same model's without states"
+            alone = run.recipe.base_settings(condition) is None
+            whose = "the same model's without states" if alone else "the base's"
             said.append(
                 f"For {condition}, {where}, the residual's scale is zero: the states added "
                 f"nothing, and the forecasts are {whose}."
@@ -77,8 +77,3 @@ def zero_scales(run: Run) -> list[str]:
 def _choices(run: Run) -> dict[Job, dict[str, Any]]:
     found = {job: run.summary(job).get("cross_validation") for job in run.jobs}
     return {job: choice for job, choice in found.items() if choice}
-
-
-def _has_base(run: Run, condition: str) -> bool:
-    settings = merge(run.recipe, run.recipe["conditions"][condition])
-    return isinstance(settings.get("model", {}).get("base"), dict)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from floorcast.report.results import Results, earlier_run
+from floorcast.report.results import Results
 
 
 class Column(NamedTuple):
@@ -81,11 +81,11 @@ class Check(NamedTuple):
 def check_released_base(results: Results) -> Check:
     """Whether a `base` run gives the full-timeline mean mAP reported for EgoSpeak's weights."""
     run, store = results.run, results.store
-    inputs = run.recipe.get("model", {}).get("base", {}).get("inputs", ())
+    inputs = (run.recipe.base_settings(run.conditions[0]) or {}).get("inputs", ())
     obstacle = None
     if store is None or not store.facts.get("released"):
         obstacle = "it needs a store with EgoSpeak's released arrays"
-    elif set(inputs) != RELEASED_INPUTS or earlier_run(run):
+    elif set(inputs) != RELEASED_INPUTS or run.earlier:
         obstacle = "it is for the released audio-and-video checkpoint on the released features"
     elif results.split != "test":
         obstacle = "it is on Sessions 1-3, which `floorcast freeze` and `floorcast test` score"

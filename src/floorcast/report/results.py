@@ -20,7 +20,7 @@ from floorcast.metrics.results import (
     read_scores,
     split_label,
 )
-from floorcast.store.runs import INDEX, Run
+from floorcast.store.runs import Run
 from floorcast.store.store import INDEX as STORE_INDEX
 from floorcast.store.store import Store
 
@@ -41,18 +41,12 @@ def find_store(run: Run, *, sealed: bool = True) -> Store | None:
     return run.store(sealed=sealed) if any((p / STORE_INDEX).is_file() for p in places) else None
 
 
-def earlier_run(run: Run) -> Run | None:
-    """The run given as `base`, if it is still there."""
-    base = run.recipe["base"]
-    return Run(base) if base and (Path(base) / INDEX).is_file() else None
-
-
 class Results:
     """A run with views of both modes is scored in each; `mode` picks one, by default `group`."""
 
     def __init__(self, run: Run | str | Path, split: str | None = None, mode: str | None = None):
         self.run = run if isinstance(run, Run) else Run(run)
-        self.study: str = self.run.recipe["study"]
+        self.study = self.run.recipe.study
         lines = scored_lines(self.run)
         self.splits = [name for name in SPLITS if any(line.split == name for line in lines)]
         if not self.splits or (split and split not in self.splits):
@@ -86,15 +80,14 @@ class Results:
 
     @property
     def comparisons(self) -> list[tuple[str, str]]:
-        return [(first, second) for first, second in self.run.recipe["comparisons"]]
+        return self.run.recipe.comparisons
 
     @property
     def trained_on_split(self) -> bool:
         """Whether the compared conditions themselves learned from the rows they are scored on."""
-        recipe = self.run.recipe
         if self.split == "calibration":
             return any("seen_in_training" in self.notes(name) for name in self.run.conditions)
-        return self.split in recipe["train_on"]
+        return self.split in self.run.recipe.train_on
 
     def label(self, condition: str, checkpoint: str = "kept") -> str:
         """The condition's name in metrics.csv; empty if it was not scored."""

@@ -58,7 +58,7 @@ def write_report(path: Path, runs: Sequence[Run], split: str | None = None) -> l
     prefixes: dict[str, str] = {}
     scored: dict[str, Results] = {}
     for name, run in named.items():
-        if run.recipe["task"] != "forecast" or not scored_lines(run):
+        if not run.recipe.forecasts or not scored_lines(run):
             parts.append(_plain_part(name, run))
             continue
         for mode in Results(run, split).modes:
@@ -126,7 +126,7 @@ def _forecast_part(title: str, results: Results) -> Part:
             said.append(f"There are no {kind} scores: one-hot targets alone show no overlap.")
     sections["Budgets and provenance"] = [budget_table(run), *caveats.provenance_tables(run)]
     check = check_released_base(results) if results.study == "base" else None
-    description = sentences(run.recipe["description"], caveats.stamp(results))
+    description = sentences(run.recipe.description, caveats.stamp(results))
     return Part(title, description, sections, conclude(results), check, said)
 
 
@@ -152,7 +152,7 @@ def _plain_part(title: str, run: Run) -> Part:
     if run.folds:
         sections["Cross-validation"] = [*fold_tables(run)]
     sections["Budgets and provenance"] = [budget_table(run), *caveats.provenance_tables(run)]
-    return Part(title, run.recipe["description"], sections, caveats=caveats.store_caveats(run))
+    return Part(title, run.recipe.description, sections, caveats=caveats.store_caveats(run))
 
 
 def _tables(part: Part) -> list[Table]:

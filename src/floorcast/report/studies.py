@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from floorcast.report.budgets import unequal_among
 from floorcast.report.caveats import stamp
 from floorcast.report.reported import RESIDUAL_COLUMNS, SCREEN_COLUMNS, Column, reported_for
-from floorcast.report.results import Entrant, Results, earlier_run, entrants, scored_lines
+from floorcast.report.results import Entrant, Results, entrants, scored_lines
 from floorcast.report.tables import Table
 from floorcast.report.verdicts import learned_conditions, oracle_gap_share
 from floorcast.report.wording import MISSING, number, sentences, with_interval
@@ -86,7 +86,7 @@ def _references(results: Results) -> tuple[list[Entrant], str]:
     """The original base and stage one stay in stage two's table. Or else why they are absent."""
     if results.study != "stage-two":
         return [], ""
-    earlier = earlier_run(results.run)
+    earlier = results.run.earlier
     if earlier is None or all(line.split != results.split for line in scored_lines(earlier)):
         return [], f"The stage-one run was not found with scores on {results.split}."
     stage_one = Results(earlier, results.split, results.mode)

@@ -25,6 +25,7 @@ from floorcast.metrics.results import OUT_OF_FOLD
 from floorcast.settings import digest
 from floorcast.store.folds import Fold
 from floorcast.store.migrations import migrate_run
+from floorcast.store.recipe import Recipe
 from floorcast.store.store import Feature, Store
 from floorcast.timeline.forecast import Forecast
 
@@ -51,9 +52,9 @@ class Run:
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
         self.index = migrate_run(read_versioned(self.path / INDEX, "run", FORMAT_VERSION))
-        self.recipe: dict[str, Any] = self.index["recipe"]
-        self.conditions: list[str] = list(self.recipe["conditions"])
-        self.seeds: list[int] = self.recipe["seeds"]
+        self.recipe = Recipe.parse(self.index["recipe"], self.path)
+        self.conditions = list(self.recipe.conditions)
+        self.seeds = self.recipe.seeds
         self.features = {name: Feature(**f) for name, f in self.index["features"].items()}
         self.fold = Fold(**self.index["fold"]) if "fold" in self.index else None
 
@@ -65,6 +66,11 @@ class Run:
     def held_out(self) -> list[str]:
         """The recordings that this run leaves out, if it is one fold of another."""
         return self.fold.held_out if self.fold else []
+
+    @property
+    def earlier(self) -> "Run | None":
+        """The run that was given as `base`, if it is still there."""
+        return earlier_run(self.recipe)
 
     def refuse_fold(self) -> None:
         if self.fold:
@@ -109,11 +115,11 @@ class Run:
     def views(self, store: Store, split: str) -> Iterator[tuple[Recording, View]]:
         """The views that this run trains on or scores, in a fixed order."""
         for name in store.names(split):
-            held_out = self.recipe["hold_out_calibration"] and store.entries[name].calibration
+            held_out = self.recipe.hold_out_calibration and store.entries[name].calibration
             if not (split == "train" and held_out):
                 recording = store.recording(name)
                 for view in recording.views:
-                    if view.mode in self.recipe["modes"]:
+                    if view.mode in self.recipe.modes:
                         yield recording, view
 
     def forecast(
@@ -140,3 +146,7 @@ class Run:
         folder = "forecasts" if checkpoint == "kept" else f"forecasts-{checkpoint}"
         name = quote(f"{recording.name},{view.name}", safe=",")
         return self.folder(job) / folder / f"{name}.npz"
+
+
+def earlier_run(recipe: Recipe) -> Run | None:
+    return Run(recipe.base) if recipe.base and (Path(recipe.base) / INDEX).is_file() else None

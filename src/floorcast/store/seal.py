@@ -61,8 +61,7 @@ def require_frozen(run: Run, *, new_annotations: bool = False) -> str:
 
 def _inputs(run: Run) -> dict[str, Path]:
     """What decides the scores from outside the run's folder."""
-    scoring = run.recipe["scoring"]
-    return {name: Path(scoring[name]) for name in INPUTS if scoring.get(name)}
+    return {name: path for name, path in run.recipe.scoring if name in INPUTS and path}
 
 
 def _input_hash(run: Run, name: str) -> str:

@@ -1,12 +1,12 @@
 """Which recordings a run or its bases trained on, known by their content in any store."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 from floorcast.errors import FloorcastError
 from floorcast.settings import digest
-from floorcast.store.runs import INDEX, Run, readable_digest
+from floorcast.store.recipe import Recipe
+from floorcast.store.runs import Run, earlier_run, readable_digest
 from floorcast.store.store import Store
 
 SEEN = "seen_in_training"
@@ -27,23 +27,25 @@ def fingerprints(store: Store, names: Iterable[str]) -> set[str]:
     return found - {""}
 
 
-def training_names(recipe: Mapping[str, Any], store: Store) -> list[str]:
-    kept_out = store.names("calibration") if recipe["hold_out_calibration"] else []
+def training_names(recipe: Recipe, store: Store) -> list[str]:
+    kept_out = store.names("calibration") if recipe.hold_out_calibration else []
     return [
         name
-        for split in recipe["train_on"]
+        for split in recipe.train_on
         for name in store.names(split)
         if not (split == "train" and name in kept_out)
     ]
 
 
-def seen_by_base(recipe: Mapping[str, Any], store: Store) -> set[str]:
+def seen_by_base(recipe: Recipe, store: Store) -> set[str]:
     """A run answers for itself and its own bases. Of a checkpoint, the recipe must say."""
-    base = Path(recipe["base"])
-    if recipe["base"] and (base / INDEX).is_file():
-        return trained_on(Run(base), store)
-    declared = fingerprints(store, (n for split in recipe[SEEN] for n in store.names(split)))
-    lost = recipe["base"] and not base.exists() and base.suffix not in (".pt", ".pth")
+    if earlier := earlier_run(recipe):
+        return trained_on(earlier, store)
+    base = Path(recipe.base)
+    declared = fingerprints(
+        store, (n for split in recipe.seen_in_training for n in store.names(split))
+    )
+    lost = recipe.base and not base.exists() and base.suffix not in (".pt", ".pth")
     return declared | {UNCHECKED} if lost else declared
 
 
@@ -67,7 +69,7 @@ def training_notes(run: Run, store: Store, split: str) -> list[str]:
     names = store.names(split)
     own = {
         *training_names(run.recipe, store),
-        *(n for s in run.recipe[SEEN] for n in store.names(s)),
+        *(n for s in run.recipe.seen_in_training for n in store.names(s)),
     }
     if not own.isdisjoint(names):
         return [SEEN]

@@ -2,11 +2,10 @@
 
 import re
 from pathlib import Path
-from typing import Any
 
 from floorcast.errors import FloorcastError
+from floorcast.store.recipe import Recipe
 from floorcast.store.runs import Job, Run
-from floorcast.training.recipe import Recipe
 
 
 def with_base_job(recipe: Recipe) -> Recipe:
@@ -22,17 +21,9 @@ def with_base_job(recipe: Recipe) -> Recipe:
     return recipe
 
 
-def base_table(recipe: Recipe, condition: str) -> dict[str, Any] | None:
-    """A condition's `[model.base]`."""
-    model = recipe.task_settings(condition).get("model")
-    base = model.get("base") if isinstance(model, dict) else None
-    return base if isinstance(base, dict) else None
-
-
 def named_jobs(run: Run, name: str) -> list[Job]:
     """The jobs with a base that go by `CONDITION` or `CONDITION:SEED`; all, for no name."""
-    recipe = Recipe.parse(run.recipe, run.path)
-    jobs = [job for job in run.jobs if base_table(recipe, job.condition) is not None]
+    jobs = [job for job in run.jobs if run.recipe.base_settings(job.condition) is not None]
     if not jobs:
         raise FloorcastError(f"the run {run.path} has no base")
     named = [job for job in jobs if name in ("", job.condition, job_name(job))]

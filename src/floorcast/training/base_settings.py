@@ -10,12 +10,12 @@ from floorcast.models.checkpoints import load_checkpoint, load_strictly
 from floorcast.models.inputs import stored_features
 from floorcast.models.miniroad import BaseOptions, MiniRoad, sizes_of
 from floorcast.settings import merge
-from floorcast.store.runs import INDEX, Run
+from floorcast.store.recipe import Recipe
+from floorcast.store.runs import INDEX, Run, earlier_run
 from floorcast.store.store import Feature, Store
 from floorcast.studies.easycom.released import AUDIO, RGB
-from floorcast.training.base_job import base_table, named_jobs, with_base_job
+from floorcast.training.base_job import named_jobs, with_base_job
 from floorcast.training.frozen_base import BASE_FILE, Weights, starting_weights
-from floorcast.training.recipe import Recipe
 
 RELEASED, OURS = (RGB, AUDIO), ("resnet", "wav2vec2")  # pictures come first
 
@@ -26,13 +26,13 @@ def with_base_settings(recipe: Recipe, store: Store, output: Path | None = None)
     table = recipe.model_dump(mode="json")
     if recipe.base:
         table["base"] = str(Path(recipe.base).resolve())
-    bases = {name: base_table(recipe, name) for name in recipe.conditions}
+    bases = {name: recipe.base_settings(name) for name in recipe.conditions}
     if all(base is None for base in bases.values()):
         if recipe.base_job:
             raise FloorcastError("this recipe has no `model.base`, so --base cannot name a job")
         return Recipe.parse(table, "recipe")
     weights = _weights(recipe, output) if recipe.base else None
-    earlier = Run(recipe.base) if Path(recipe.base).is_dir() and recipe.base else None
+    earlier = earlier_run(recipe)
     for name, base in bases.items():
         if base is None:
             continue
@@ -46,7 +46,7 @@ def with_base_settings(recipe: Recipe, store: Store, output: Path | None = None)
         holder = table if shared else table["conditions"][name]
         holder["model"] = merge(holder["model"], {"base": found})
     if earlier:
-        seen = {*earlier.recipe["seen_in_training"], *earlier.recipe["train_on"]}
+        seen = {*earlier.recipe.seen_in_training, *earlier.recipe.train_on}
         table["seen_in_training"] = sorted(seen, reverse=True)
     return Recipe.parse(table, "recipe")
 
@@ -55,7 +55,7 @@ def _weights(recipe: Recipe, output: Path | None) -> Weights:
     """A run that has begun keeps the base that it took."""
     if output and (output / INDEX).is_file() and (output / BASE_FILE).is_file():
         begun, base = Run(output).recipe, str(Path(recipe.base).resolve())
-        if (begun["base"], begun["base_job"]) == (base, recipe.base_job):
+        if (begun.base, begun.base_job) == (base, recipe.base_job):
             return load_checkpoint(output / BASE_FILE)
     return starting_weights(recipe)
 
@@ -92,9 +92,8 @@ def _from_weights(
 
 
 def _inputs_of_run(earlier: Run, job: str, asked: list[str], store: Store) -> list[str]:
-    recipe = Recipe.parse(earlier.recipe, earlier.path)
     condition = named_jobs(earlier, job)[0].condition
-    trained_on = recipe.task_settings(condition)["model"]["base"]["inputs"]
+    trained_on = earlier.recipe.task_settings(condition)["model"]["base"]["inputs"]
     if asked and asked != trained_on:
         raise FloorcastError(
             f"the base of {earlier.path} belongs to {', '.join(trained_on)}, not {', '.join(asked)}"

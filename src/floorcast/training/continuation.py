@@ -5,12 +5,12 @@ from typing import Any
 
 from floorcast.errors import FloorcastError
 from floorcast.settings import merge
+from floorcast.store.recipe import Recipe
 from floorcast.store.runs import Job, Run
 from floorcast.store.store import Store
 from floorcast.training.base_job import with_base_job
-from floorcast.training.recipe import Recipe
 
-INHERITED = ("seeds", "modes", "train_on", "hold_out_calibration", "scoring")
+INHERITED = {"seeds", "modes", "train_on", "hold_out_calibration", "scoring"}
 
 
 def with_earlier_settings(recipe: Recipe, store: Store) -> Recipe:
@@ -30,13 +30,12 @@ def with_earlier_settings(recipe: Recipe, store: Store) -> Recipe:
             f"{recipe.base} alone, and choose with --set only=... and --set seeds=..."
         )
     run = Run(recipe.base)
-    earlier = Recipe.parse(run.recipe, run.path)
     table = recipe.model_dump(mode="json")
-    table |= {key: run.recipe[key] for key in INHERITED if key not in recipe.model_fields_set}
+    table |= run.recipe.model_dump(mode="json", include=INHERITED - recipe.model_fields_set)
     for name, settings in own.items():
         for seed in table["seeds"]:
             run.checkpoint(Job(settings["start_from"], seed))
-        before = earlier.task_settings(settings["start_from"])
+        before = run.recipe.task_settings(settings["start_from"])
         table["conditions"][name] = merged = merge(before, settings)
         if _trained_part(before) not in ("none", _trained_part(merged)):
             raise FloorcastError(f"{name} would freeze a part of the base that {run.path} trained")

@@ -26,7 +26,7 @@ def export(
     `half` stores the weights in 16 bits.
     """
     run, output = Run(run_path), Path(output)
-    if run.recipe["task"] != "forecast":
+    if not run.recipe.forecasts:
         raise FloorcastError(f"{run.path} is not a forecaster's run, so it is not a whole model")
     if condition is None and len(run.conditions) > 1:
         raise FloorcastError(f"choose a condition with --condition: {', '.join(run.conditions)}")

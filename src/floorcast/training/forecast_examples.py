@@ -45,7 +45,7 @@ class TrainingViews:
 
     def _views(self) -> list[tuple[Recording, View]]:
         run, store = self.task.run, self.task.store
-        views = [view for split in run.recipe["train_on"] for view in run.views(store, split)]
+        views = [view for split in run.recipe.train_on for view in run.views(store, split)]
         if not self.head.mirrored:
             return views
         # A group view brings its pair view along.

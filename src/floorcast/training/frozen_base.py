@@ -14,11 +14,11 @@ from floorcast.models.inputs import Source, stored_features
 from floorcast.models.miniroad import BaseOptions, MiniRoad
 from floorcast.settings import digest
 from floorcast.store.arrays import Arrays
+from floorcast.store.recipe import Recipe
 from floorcast.store.runs import Job, Run
 from floorcast.store.store import Feature
-from floorcast.training.base_job import base_table, job_name, named_jobs
+from floorcast.training.base_job import job_name, named_jobs
 from floorcast.training.loop import to_tensors
-from floorcast.training.recipe import Recipe
 
 BASE_FILE = "base.pt"
 BLOCK_ROWS = 1024
@@ -28,8 +28,8 @@ Weights = dict[str, torch.Tensor]
 
 def starting_weights(recipe: Recipe) -> Weights:
     """What a run of this recipe keeps as its `base.pt`."""
-    bases = [name for name in recipe.conditions if base_table(recipe, name) is not None]
-    if all(recipe.task_settings(name).get("start_from") for name in bases):
+    bases = [name for name in recipe.conditions if recipe.base_settings(name) is not None]
+    if all(recipe.start_from(name) for name in bases):
         return original_weights(Run(recipe.base))  # each job lays its own checkpoint over them
     return base_weights(recipe.base, recipe.base_job)
 

@@ -13,7 +13,7 @@ from floorcast.errors import FloorcastError
 from floorcast.models.checkpoints import load_checkpoint, save_checkpoint
 from floorcast.models.devices import autocasts_to_bfloat16
 from floorcast.training.optimisers import Optimisers
-from floorcast.training.tasks._base import BaseTask, Training
+from floorcast.training.task import BaseTask, Training
 
 SAVE_EVERY_S = 30
 WARM_UP = 0.03

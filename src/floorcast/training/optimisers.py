@@ -4,7 +4,7 @@ from typing import Any
 
 import torch
 
-from floorcast.training.tasks._base import BaseTask
+from floorcast.training.task import BaseTask
 
 MUON_LEAST_SIDE = 64
 

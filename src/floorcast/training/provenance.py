@@ -29,7 +29,7 @@ def write_provenance(run: Run, store: Store) -> None:
     source = sorted(Path(floorcast.__file__).parent.rglob("*.py"))
     packages = ("floorcast", "numpy", "torch")
     provenance = {
-        "recipe": digest(run.recipe),
+        "recipe": digest(run.index["recipe"]),
         "code": digest([file_digest(file) for file in source]),
         "corpus": store.corpus,
         "recordings": run.index["recordings"],

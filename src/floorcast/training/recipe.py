@@ -1,41 +1,18 @@
-"""A recipe is a TOML file: shared settings, and conditions that each change some of them."""
+"""Read a recipe from its TOML file, and have its task validate each condition."""
 
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal
-
-from pydantic import ConfigDict, Field, NonNegativeInt, StringConstraints
+from typing import TYPE_CHECKING, Any
 
 from floorcast import registry
 from floorcast.errors import FloorcastError
 from floorcast.formats.files import read_text
-from floorcast.settings import Settings, merge
+from floorcast.settings import merge
+from floorcast.store.recipe import Recipe
 
-ConditionName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][\w+-]*$")]
-
-
-class Recipe(Settings):
-    """The keys below belong to the whole run. All others are the task's, and it validates them."""
-
-    model_config = ConfigDict(extra="allow")
-
-    description: str = ""
-    task: str = "forecast"
-    study: str = ""  # which study's table and rules the report applies
-    seeds: list[NonNegativeInt] = Field([0], min_length=1)
-    conditions: dict[ConditionName, dict[str, Any]] = Field({"model": {}}, min_length=1)
-    comparisons: list[tuple[str, str]] = []  # paired differences, first minus second
-    base: str = ""  # a checkpoint, or an earlier run
-    base_job: str = ""  # which job of that run: CONDITION or CONDITION:SEED
-    modes: list[Literal["group", "pair"]] = ["group", "pair"]  # which views are used
-    train_on: list[Literal["train", "select"]] = ["train"]
-    seen_in_training: list[Literal["train", "select"]] = []  # by a base that was trained elsewhere
-    hold_out_calibration: bool = False
-    scoring: dict[str, Any] = {}  # see `floorcast.training.scoring`
-
-    def task_settings(self, condition: str) -> dict[str, Any]:
-        return merge(self.model_extra or {}, self.conditions[condition])
+if TYPE_CHECKING:  # scoring a run needs no torch
+    from floorcast.training.task import BaseTask, TaskOptions
 
 
 def load_recipe(name: str | Path, changes: Mapping[str, Any] | None = None) -> Recipe:
@@ -75,3 +52,12 @@ def _read(name: str | Path, folder: Path, children: tuple[Path, ...]) -> dict[st
         return table
     parent = _read(str(table.pop("extends")), path.parent, (*children, path.resolve()))
     return merge(parent, table)
+
+
+def task_class(recipe: Recipe) -> "type[BaseTask]":
+    return registry.find("tasks", recipe.task).Task
+
+
+def condition_options(recipe: Recipe, name: object) -> "dict[str, TaskOptions]":
+    options = task_class(recipe).Options
+    return {c: options.parse(recipe.task_settings(c), f"{name}, {c}") for c in recipe.conditions}

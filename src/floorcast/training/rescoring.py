@@ -18,7 +18,7 @@ def score_test_again(path: str | Path, annotations: Path, audit: Path | None = N
     run = Run(path)
     with sole_writer(run.path):
         seal, store = require_frozen(run, new_annotations=True), run.store()
-        if run.recipe["task"] != "forecast":
+        if not run.recipe.forecasts:
             raise FloorcastError(f"{run.path} is not a forecaster's run, so it has no events")
         if not (run.path / "scores" / "test.json").is_file():
             raise FloorcastError(

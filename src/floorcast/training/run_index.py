@@ -6,11 +6,11 @@ from typing import Any
 
 from floorcast.errors import FloorcastError
 from floorcast.store.folds import Fold, plan_folds
-from floorcast.store.runs import FORMAT_VERSION, Run, fold_path, readable_digest
+from floorcast.store.recipe import Recipe
+from floorcast.store.runs import FORMAT_VERSION, Run, earlier_run, fold_path, readable_digest
 from floorcast.store.seen import fingerprints, seen_by_base, trained_on, training_names
 from floorcast.store.store import Feature, Store
 from floorcast.training.provenance import base_digest
-from floorcast.training.recipe import Recipe
 
 Index = dict[str, Any]
 
@@ -19,14 +19,13 @@ def run_indexes(
     recipe: Recipe, features: list[str], store_path: Path, output: Path, folds: int | None
 ) -> dict[Path, Index]:
     """By folder: the run's, then its folds'. A continued run's folds are kept unless given."""
-    store, table = Store(store_path), recipe.model_dump(mode="json")
-    base = Run(recipe.base) if recipe.base and Path(recipe.base).is_dir() else None
-    continues = any(recipe.task_settings(name).get("start_from") for name in recipe.conditions)
+    store, base = Store(store_path), earlier_run(recipe)
+    continues = any(recipe.start_from(name) for name in recipe.conditions)
     if folds is None:
         folds = len(base.folds) if base and continues else 0
     plan = plan_folds(store, folds) if folds else []
     paired = _paired_folds(base, store, plan, continues) if base and plan else []
-    inherited = seen_by_base(table, store)
+    inherited = seen_by_base(recipe, store)
     shared = {
         "format_version": FORMAT_VERSION,
         "store": str(store.path.resolve()),
@@ -35,30 +34,30 @@ def run_indexes(
         "base": base_digest(recipe.base),
     }
 
-    def index(path: Path, table: Index, arranged: Store, seen: set[str]) -> Index:
+    def index(path: Path, own: Recipe, arranged: Store, seen: set[str]) -> Index:
         return shared | {
             "store_from_run": os.path.relpath(store.path.resolve(), path.resolve()),
-            "recipe": table,
-            "trained_on": sorted(seen | fingerprints(store, training_names(table, arranged))),
+            "recipe": own.model_dump(mode="json"),
+            "trained_on": sorted(seen | fingerprints(store, training_names(own, arranged))),
         }
 
-    indexes = {output: index(output, table, store, inherited) | {"folds": folds}}
+    indexes = {output: index(output, recipe, store, inherited) | {"folds": folds}}
     for at, fold in enumerate(plan):
         # The recipe names what its base saw by split, and a fold's splits are others.
-        path, own, seen = fold_path(output, at), table | {"seen_in_training": []}, inherited
+        own = recipe.model_copy(update={"seen_in_training": []})
+        path, seen = fold_path(output, at), inherited
         fields: Index = {"fold": fold.model_dump(mode="json")}
         if paired:
-            own["base"], seen = str(paired[at].path), trained_on(paired[at], store)
-            fields["base"] = base_digest(own["base"])
+            own = own.model_copy(update={"base": str(paired[at].path)})
+            seen, fields["base"] = trained_on(paired[at], store), base_digest(own.base)
         indexes[path] = index(path, own, fold.arrange(store, "test"), seen) | fields
     return indexes
 
 
 def refuse_another_run(run: Run, index: Index) -> None:
     keys = {name: Feature(**feature).key for name, feature in index["features"].items()}
-    recipe = Recipe.parse(run.recipe, run.path).model_dump(mode="json")
     differs = {
-        "another recipe": recipe != index["recipe"],
+        "another recipe": run.recipe.model_dump(mode="json") != index["recipe"],
         "other features": {name: f.key for name, f in run.features.items()} != keys,
         "other recordings": run.index["recordings"] != index["recordings"],
         "another base": run.index["base"] != index["base"],

@@ -9,7 +9,6 @@ from typing import Any
 import tomli_w
 import torch
 
-from floorcast import registry
 from floorcast.errors import FloorcastError
 from floorcast.formats.files import write_json, write_text
 from floorcast.metrics.results import OUT_OF_FOLD, add_notes, write_metrics
@@ -19,6 +18,7 @@ from floorcast.report.run_page import write_run_report
 from floorcast.store.folds import Fold
 from floorcast.store.ledger import open_test
 from floorcast.store.locks import clear_drafts, refuse_foreign, sole_writer
+from floorcast.store.recipe import Recipe
 from floorcast.store.runs import INDEX, PROVENANCE, Job, Run, readable_digest
 from floorcast.store.seal import require_frozen, seal_of
 from floorcast.store.seen import training_notes
@@ -29,13 +29,12 @@ from floorcast.training.jobs import Workers
 from floorcast.training.loop import LAST, RESUME, train
 from floorcast.training.out_of_fold import PooledFolds
 from floorcast.training.provenance import write_provenance
-from floorcast.training.recipe import Recipe, load_recipe
+from floorcast.training.recipe import condition_options, load_recipe, task_class
 from floorcast.training.run_index import refuse_another_run, run_indexes
 from floorcast.training.scoring import calibrate, checked_scoring, score_out_of_fold
-from floorcast.training.tasks._base import BaseTask, TaskOptions
+from floorcast.training.task import BaseTask
 
 OPEN_SPLITS = ["calibration", "select"]
-FORECAST = "forecast"
 
 
 def run_recipe(
@@ -60,10 +59,12 @@ def run_recipe(
     )
     features = sorted(set().union(*(options.features for options in conditions.values())))
     store.require_features(features)
-    task.check(conditions, resolved.model_dump(mode="json"), store)
+    task.check(conditions, resolved, store)
     indexes = run_indexes(resolved, features, store.path, output, folds)
     for index in list(indexes.values())[1:]:
-        task.check(conditions, index["recipe"], Fold(**index["fold"]).arrange(store, "test"))
+        task.check(
+            conditions, Recipe(**index["recipe"]), Fold(**index["fold"]).arrange(store, "test")
+        )
     refuse_foreign(output, INDEX, "run")
     with sole_writer(output):
         for path, index in indexes.items():
@@ -75,7 +76,7 @@ def run_recipe(
             print(f"{output} is frozen, and is left as it is", file=sys.stderr)
             return run
         if not (output / "recipe.toml").exists():
-            write_text(output / "recipe.toml", tomli_w.dumps(run.recipe))
+            write_text(output / "recipe.toml", tomli_w.dumps(run.index["recipe"]))
         unfinished = [fold for fold in run.folds if not (fold.path / PROVENANCE).exists()]
         for part in (run, *unfinished):
             task.share(conditions, part, device)
@@ -83,7 +84,7 @@ def run_recipe(
         for path in workers.map(_finish_fold, [(f.path, workers.device) for f in unfinished]):
             print(f"finished fold {path.name}", file=sys.stderr)
         task.score(run, store, OPEN_SPLITS)
-        if run.folds and resolved.task == FORECAST:
+        if run.folds and resolved.forecasts:
             score_out_of_fold(PooledFolds(run))
         elif run.folds:
             write_metrics(output / "metrics.csv", PooledFolds(run).mean_lines())
@@ -98,35 +99,25 @@ def score_test(path: str | Path, device: str | None = None) -> Run:
     choose_device(device)
     with sole_writer(run.path):
         seal = require_frozen(run)
-        task = task_class(Recipe.parse(run.recipe, run.path))
+        task = task_class(run.recipe)
         _check_testable(run, task)
         store = open_test(run.store(), str(run.path.resolve()), seal)
         for job in run.jobs:
             trained_task(run, store, job, device).predict(["test"])
         task.score(run, store, ["test"])
-        if run.recipe["task"] != FORECAST:  # whose scoring marks its own lines
+        if not run.recipe.forecasts:  # whose scoring marks its own lines
             add_notes(run.path / "metrics.csv", "test", training_notes(run, store, "test"))
         write_run_report(run)
     return run
 
 
-def task_class(recipe: Recipe) -> type[BaseTask]:
-    return registry.find("tasks", recipe.task).Task
-
-
-def condition_options(recipe: Recipe, name: object) -> dict[str, TaskOptions]:
-    options = task_class(recipe).Options
-    return {c: options.parse(recipe.task_settings(c), f"{name}, {c}") for c in recipe.conditions}
-
-
 def make_task(run: Run, store: Store, job: Job, device: str | None = None) -> BaseTask:
-    recipe = Recipe.parse(run.recipe, run.path)
-    options = condition_options(recipe, run.path)[job.condition]
+    options = condition_options(run.recipe, run.path)[job.condition]
     os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # repeatable sums on a GPU
     torch.backends.cudnn.deterministic = True
     torch.set_num_threads(options.training.threads or os.cpu_count() or 1)
     torch.manual_seed(job.seed)
-    return task_class(recipe)(options, run, store, job, choose_device(device))
+    return task_class(run.recipe)(options, run, store, job, choose_device(device))
 
 
 def trained_task(run: Run, store: Store, job: Job, device: str | None = None) -> BaseTask:
@@ -157,7 +148,7 @@ def _do_jobs(runs: list[Run], workers: Workers) -> None:
 def _finish_fold(path: Path, device: str | None) -> Path:
     """Only now, with all training done, are the held-out recordings within reach."""
     fold = Run(path)
-    task, store = task_class(Recipe.parse(fold.recipe, path)), fold.store(sealed=False)
+    task, store = task_class(fold.recipe), fold.store(sealed=False)
     with sole_writer(path):
         clear_drafts(path)
         for job in fold.jobs:
@@ -165,7 +156,7 @@ def _finish_fold(path: Path, device: str | None) -> Path:
             if task.untestable:  # its figures need more of the training data than weights keep
                 trained.start()
             _restore(trained).predict([OUT_OF_FOLD])
-        if fold.recipe["task"] == FORECAST:
+        if fold.recipe.forecasts:
             calibrate(fold, fold.store())
         else:
             task.score(fold, store, [*OPEN_SPLITS, OUT_OF_FOLD])

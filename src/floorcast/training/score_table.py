@@ -21,9 +21,9 @@ from floorcast.metrics.reference import TIMELINES, Pool, Reference
 from floorcast.metrics.results import Line, figure_lines
 from floorcast.metrics.thresholds import Calibration, Fitted, fit
 from floorcast.settings import digest
+from floorcast.store.recipe import ScoringOptions
 from floorcast.timeline.forecast import Forecast
 from floorcast.timeline.rows import ROW_S, Labels, covered
-from floorcast.training.scoring import ScoringOptions
 
 
 class ScoredTable:

@@ -3,65 +3,46 @@
 import dataclasses
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-from pydantic import Field, model_validator
 
 from floorcast.annotations.gate import gate_notes
 from floorcast.annotations.table import Annotations
 from floorcast.errors import FloorcastError
-from floorcast.formats.files import file_digest, write_json
+from floorcast.formats.files import write_json
 from floorcast.formats.masks import read_mask
 from floorcast.metrics import results
-from floorcast.metrics.bootstrap import RESAMPLES, Bootstrap, Figures
+from floorcast.metrics.bootstrap import Bootstrap, Figures
 from floorcast.metrics.dense import dense_figures
 from floorcast.metrics.evaluate import OPPORTUNITY, Scorer
 from floorcast.metrics.events import IN_SAMPLE
 from floorcast.metrics.horizon_rule import event_scores
 from floorcast.metrics.plots import event_plots
 from floorcast.metrics.reference import TIMELINES, Pool, Reference
-from floorcast.metrics.thresholds import THRESHOLDS, Calibration, Wanted, fit, read_calibration
+from floorcast.metrics.thresholds import THRESHOLDS, Calibration, fit, read_calibration
+from floorcast.store.recipe import ScoringOptions
 from floorcast.store.runs import Job, Run
 from floorcast.store.seen import training_notes
 from floorcast.store.store import Store
 from floorcast.timeline.forecast import Forecast
 from floorcast.timeline.rows import Labels
 from floorcast.training.out_of_fold import PooledFolds, pooled_figures
+from floorcast.training.recipe import condition_options
 from floorcast.training.scored_views import ScoredViews, views_by_mode
 
 RESCORED = "rescored"  # the annotations were given after the look
 
 
-class ScoringOptions(Wanted):
-    """A recipe's `[scoring]` table."""
-
-    resamples: int = Field(RESAMPLES, ge=100, le=20_000)
-    mask: Path | None = None  # an .npz by recording, which narrows the causal-valid timeline
-    annotations: Path | None = None  # adds the opportunity-conditioned results
-    audit: Path | None = None  # the folder of their audit
-
-    @model_validator(mode="after")
-    def _audit_is_of_annotations(self) -> Self:
-        if self.audit and not self.annotations:
-            raise ValueError("an audit needs the annotations that it is of")
-        return self
-
-    @property
-    def inputs(self) -> dict[str, str]:
-        return {"mask": file_digest(self.mask)} if self.mask else {}
-
-
-def checked_scoring(table: Mapping[str, Any], store: Store) -> dict[str, Any]:
-    """The table with whole paths. It refuses before training what would fail after it."""
-    options = ScoringOptions.parse(table, "scoring")
+def checked_scoring(options: ScoringOptions, store: Store) -> ScoringOptions:
+    """With whole paths. It refuses before training what would fail after it."""
     if options.annotations:
         Annotations(options.annotations).check(store)
     for name, entry in store.entries.items():
         if options.mask and (entry.split != "train" or entry.calibration):
             read_mask(options.mask, name, entry.rows)
-    paths = {key: str(value.resolve()) for key, value in options if isinstance(value, Path)}
-    return dict(table) | paths
+    paths = {key: value.resolve() for key, value in options if isinstance(value, Path)}
+    return options.changed(paths, "scoring")
 
 
 def select_map(
@@ -74,22 +55,20 @@ def select_map(
 
 def score_run(run: Run, store: Store, splits: list[str]) -> None:
     """Write these splits' results, and keep the others'. Only `calibration` fits thresholds."""
-    options = ScoringOptions.parse(run.recipe["scoring"], "scoring")
     if "calibration" in splits:
         calibrate(run, store)
-    _write(run, _score_splits(run, store, splits, options))
+    _write(run, _score_splits(run, store, splits, run.recipe.scoring))
 
 
 def score_out_of_fold(run: PooledFolds) -> None:
-    options = ScoringOptions.parse(run.recipe["scoring"], "scoring")
-    scoring = _PooledScoring(run, run.store(), results.OUT_OF_FOLD, options)
+    scoring = _PooledScoring(run, run.store(), results.OUT_OF_FOLD, run.recipe.scoring)
     _write(run, [(results.OUT_OF_FOLD, scoring.lines, scoring.scores)])
 
 
 def rescore_test(run: Run, store: Store, annotations: Path, audit: Path | None) -> None:
     """Replace the test results with those of the same forecasts under these annotations."""
     changes = {"annotations": annotations, "audit": audit}
-    options = ScoringOptions.parse(run.recipe["scoring"] | changes, "scoring")
+    options = run.recipe.scoring.changed(changes, "scoring")
     scoring = _SplitScoring(run, store, "test", options)
     before = results.read_scores(run.path, "test").samples
     if scoring.scores.samples != {key: tuple(sample) for key, sample in before.items()}:
@@ -112,22 +91,22 @@ def _write(run: Run, scored: Iterable[tuple[str, list[results.Line], results.Sco
     for split, split_lines, scores in scored:
         results.write_scores(run.path, split, scores)
         lines += split_lines
-        differences += results.differences(split_lines, scores, run.recipe["comparisons"])
+        differences += results.differences(split_lines, scores, run.recipe.comparisons)
     results.write_metrics(run.path / "metrics.csv", lines)
-    if run.recipe["comparisons"]:
+    if run.recipe.comparisons:
         results.write_differences(run.path, differences)
 
 
 def rescore(run: Run, changes: Mapping[str, Any]) -> list[results.Line]:
     """A finished run's `select` lines under other scoring settings. The run is left as it is."""
-    options = ScoringOptions.parse(run.recipe["scoring"] | changes, "scoring")
+    options = run.recipe.scoring.changed(changes, "scoring")
     scored = _score_splits(run, run.store(), ["select"], options)
     return [line for _, lines, _ in scored for line in lines]
 
 
 def calibrate(run: Run, store: Store) -> None:
     """Fit and write each job's thresholds."""
-    options = ScoringOptions.parse(run.recipe["scoring"], "scoring")
+    options = run.recipe.scoring
     modes: dict[Job, dict[str, Any]] = {job: {} for job in run.jobs}
     for mode, views in views_by_mode(run, store, "calibration").items():
         scored = ScoredViews(run, views, options.mask)
@@ -266,8 +245,5 @@ def _oracle_conditions(run: Run) -> set[str]:
     oracles = {name for name, feature in run.features.items() if feature.oracle}
     if not oracles:
         return set()
-    from floorcast.training.recipe import Recipe
-    from floorcast.training.runner import condition_options  # which needs torch
-
-    conditions = condition_options(Recipe.parse(run.recipe, run.path), run.path)
+    conditions = condition_options(run.recipe, run.path)
     return {name for name, options in conditions.items() if options.features & oracles}

@@ -16,6 +16,7 @@ from floorcast.models.forecaster import Forecaster, ForecasterOptions, Outputs
 from floorcast.models.inputs import Source, stored_features
 from floorcast.models.losses import multiclass_cross_entropy, weighted_binary_cross_entropy
 from floorcast.store.arrays import Arrays
+from floorcast.store.recipe import Recipe
 from floorcast.store.runs import Job, Run
 from floorcast.store.store import Store
 from floorcast.timeline.forecast import Forecast
@@ -24,9 +25,8 @@ from floorcast.training.batches import Batching, Example, WindowBatches
 from floorcast.training.forecast_examples import TrainingViews
 from floorcast.training.frozen_base import BASE_FILE, FrozenOutputs, starting_weights
 from floorcast.training.loop import to_tensors
-from floorcast.training.recipe import Recipe
-from floorcast.training.scoring import ScoringOptions, score_run, select_map
-from floorcast.training.tasks._base import BaseTask, TaskOptions
+from floorcast.training.scoring import score_run, select_map
+from floorcast.training.task import BaseTask, TaskOptions
 from floorcast.voice.train.readings import Readings, adopt_reader
 from floorcast.voice.train.tables import seated
 
@@ -74,21 +74,16 @@ class Task(BaseTask):
         inputs = self.read(self.source(*first, training=False), frozen=False)
         self.shapes = {name: array.shape[1:] for name, array in inputs.items()}
         self.model = Forecaster(options.model, self.shapes).to(device)
-        if self.model.base is not None and run.recipe["base"]:
-            load_strictly(
-                self.model.base, load_checkpoint(run.path / BASE_FILE), run.recipe["base"]
-            )
+        if self.model.base is not None and run.recipe.base:
+            load_strictly(self.model.base, load_checkpoint(run.path / BASE_FILE), run.recipe.base)
 
     @classmethod
-    def check(
-        cls, conditions: Mapping[str, ForecastOptions], recipe: Mapping[str, Any], store: Store
-    ) -> None:
-        ScoringOptions.parse(recipe["scoring"], "scoring")
+    def check(cls, conditions: Mapping[str, ForecastOptions], recipe: Recipe, store: Store) -> None:
         modes = {v.mode for n in store.names("train")[:20] for v in store.recording(n).views}
-        if not modes & set(recipe["modes"]):
-            raise FloorcastError(f"the store has no training view of mode {recipe['modes']}")
+        if not modes & set(recipe.modes):
+            raise FloorcastError(f"the store has no training view of mode {recipe.modes}")
         for name, options in conditions.items():
-            if options.frozen_base and not recipe["base"]:
+            if options.frozen_base and not recipe.base:
                 raise FloorcastError(f"{name} starts from given weights; name them with --base")
             stored = options.features - {
                 getattr(branch, "heard", None) for branch in options.model.branch_options.values()
@@ -96,7 +91,7 @@ class Task(BaseTask):
             if (options.retime or options.model.head.seat_notes) and (stored or options.model.base):
                 raise FloorcastError(f"{name}: `retime` and seats work on timing and words alone")
             if options.training.keep == "best" and (
-                "select" in recipe["train_on"] or not store.names("select")
+                "select" in recipe.train_on or not store.names("select")
             ):
                 raise FloorcastError(
                     f"{name} keeps its best checkpoint, so `select` must be held out"
@@ -110,10 +105,8 @@ class Task(BaseTask):
         cls, conditions: Mapping[str, ForecastOptions], run: Run, device: torch.device
     ) -> None:
         has_base = any(options.model.base for options in conditions.values())
-        if has_base and run.recipe["base"] and not (run.path / BASE_FILE).exists():
-            save_checkpoint(
-                run.path / BASE_FILE, starting_weights(Recipe.parse(run.recipe, run.path))
-            )
+        if has_base and run.recipe.base and not (run.path / BASE_FILE).exists():
+            save_checkpoint(run.path / BASE_FILE, starting_weights(run.recipe))
         if any(options.reads for options in conditions.values()):
             adopt_reader(run)
         store = run.store()
@@ -160,7 +153,7 @@ class Task(BaseTask):
         }
         self.examples = [] if views.varies else examples
         if self.options.start_from:
-            earlier = Run(self.run.recipe["base"]).checkpoint(
+            earlier = Run(self.run.recipe.base).checkpoint(
                 Job(self.options.start_from, self.job.seed)
             )
             load_strictly(self.model, self.model.state_dict() | load_checkpoint(earlier), earlier)

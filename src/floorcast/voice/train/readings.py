@@ -16,7 +16,7 @@ from floorcast.voice.reader import Reader
 def adopt_reader(run: Run) -> None:
     """Keep a copy: the reader of the run given as `base`, or else the bundled one."""
     if not (run.path / READER).exists():
-        base = run.recipe["base"]
+        base = run.recipe.base
         home = Path(base) if base and Path(base).is_dir() else BUNDLED
         if not (home / READER).exists():
             raise FloorcastError(f"{home} has no reader; give a finished run of `reader` as --base")

@@ -56,7 +56,7 @@ class Extractor(BaseExtractor):
         self.folder = options.run  # as it is in an exported model
         if not (self.folder / ABOUT).is_file():
             run = Run(options.run)
-            if run.recipe["task"] != "speakers":
+            if run.recipe.task != "speakers":
                 raise FloorcastError(f"{options.run} is not a run of `speaker-estimator`")
             self.folder = run.checkpoint(Job(self.condition, run.seeds[0])).with_name(FOLDER)
         self.estimator = Estimator(self.folder)

@@ -2,7 +2,6 @@
 
 import shutil
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 import torch
@@ -14,6 +13,7 @@ from floorcast.frontend.media_rows import PICTURES_PER_ROW
 from floorcast.metrics.results import Line, write_metrics
 from floorcast.models.losses import weighted_binary_cross_entropy
 from floorcast.store.arrays import Arrays
+from floorcast.store.recipe import Recipe
 from floorcast.store.runs import Job, Run
 from floorcast.store.store import Store
 from floorcast.studies.visible_speakers.estimator import (
@@ -31,7 +31,7 @@ from floorcast.studies.visible_speakers.tracking import CONTEXT_ROWS
 from floorcast.training.batches import Batching, Example, WindowBatches
 from floorcast.training.loop import to_tensors
 from floorcast.training.onnx_graph import write_graph
-from floorcast.training.tasks._base import BaseTask, TaskOptions
+from floorcast.training.task import BaseTask, TaskOptions
 
 BATCHING = Batching(windows=16, rows=24, context=CONTEXT_ROWS + 1)
 
@@ -70,7 +70,7 @@ class Task(BaseTask):
         self, options: SpeakerOptions, run: Run, store: Store, job: Job, device: torch.device
     ):
         super().__init__(options, run, store, job, device)
-        sessions = [r.name for s in run.recipe["train_on"] for r, _ in run.views(store, s)]
+        sessions = [r.name for s in run.recipe.train_on for r, _ in run.views(store, s)]
         sessions = list(dict.fromkeys(sessions))
         self.folds = {name: index % options.folds for index, name in enumerate(sessions)}
         _, array = self._read(sessions[0])
@@ -78,10 +78,8 @@ class Task(BaseTask):
         self.model = FoldNets(options.folds, self.direction_width).to(device)
 
     @classmethod
-    def check(
-        cls, conditions: Mapping[str, SpeakerOptions], recipe: Mapping[str, Any], store: Store
-    ) -> None:
-        sessions = [store.recording(n) for split in recipe["train_on"] for n in store.names(split)]
+    def check(cls, conditions: Mapping[str, SpeakerOptions], recipe: Recipe, store: Store) -> None:
+        sessions = [store.recording(n) for split in recipe.train_on for n in store.names(split)]
         for session in sessions:
             if "face_boxes" not in session.arrays or session.speech is None:
                 raise FloorcastError(f"{session.name} has no face boxes and speech to learn from")

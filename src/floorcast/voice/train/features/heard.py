@@ -18,7 +18,7 @@ from floorcast.formats.files import file_digest
 from floorcast.frontend.activity import activity_ticks
 from floorcast.models.checkpoints import load_checkpoint, load_strictly
 from floorcast.models.devices import choose_device
-from floorcast.settings import Settings, merge
+from floorcast.settings import Settings
 from floorcast.store.arrays import Arrays
 from floorcast.store.runs import Run
 from floorcast.store.store import Store
@@ -29,7 +29,7 @@ from floorcast.voice.train.networks.listener import Listener, ListenerOptions, l
 
 def load_listener(run: Run) -> Listener:
     job = run.jobs[0]
-    settings = merge(run.recipe, run.recipe["conditions"][job.condition])
+    settings = run.recipe.task_settings(job.condition)
     listener = Listener(ListenerOptions.parse(settings.get("model", {}), run.path))
     load_strictly(listener, load_checkpoint(run.checkpoint(job)), run.path)
     return listener.eval()

@@ -9,7 +9,7 @@ from floorcast.metrics.results import Line, write_metrics
 from floorcast.store.runs import Run
 from floorcast.store.store import Store
 from floorcast.training.batches import Example, WindowBatches
-from floorcast.training.tasks._base import BaseTask
+from floorcast.training.task import BaseTask
 
 
 class PerceiverTask(BaseTask):

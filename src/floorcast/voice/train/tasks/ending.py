@@ -10,11 +10,12 @@ import torch
 from floorcast.errors import FloorcastError
 from floorcast.metrics.dense import average_precision
 from floorcast.models.losses import weighted_binary_cross_entropy
+from floorcast.store.recipe import Recipe
 from floorcast.store.runs import Job, Run
 from floorcast.store.store import Store
 from floorcast.training.batches import Batching, Example
 from floorcast.training.loop import to_tensors
-from floorcast.training.tasks._base import TaskOptions
+from floorcast.training.task import TaskOptions
 from floorcast.voice.train.export_listener import export_listener
 from floorcast.voice.train.features._rendered import LEVELS_PER_BEL
 from floorcast.voice.train.features.heard import load_listener
@@ -46,12 +47,12 @@ class Task(SoundTask):
         self, options: EndingTaskOptions, run: Run, store: Store, job: Job, device: torch.device
     ):
         super().__init__(options, run, store, job, device)
-        self.listener = load_listener(Run(run.recipe["base"])).to(device)
+        self.listener = load_listener(Run(run.recipe.base)).to(device)
         self.model = Ending(options.model).to(device)
 
     @classmethod
-    def check(cls, conditions: Mapping[str, Any], recipe: Mapping[str, Any], store: Store) -> None:
-        if not recipe["base"] or Run(recipe["base"]).recipe["task"] != "listen":
+    def check(cls, conditions: Mapping[str, Any], recipe: Recipe, store: Store) -> None:
+        if not recipe.base or Run(recipe.base).recipe.task != "listen":
             raise FloorcastError("the ending network needs a listener; name its run with --base")
 
     def examples(self, split: str) -> Iterator[Example]:

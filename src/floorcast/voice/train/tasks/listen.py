@@ -13,7 +13,7 @@ from floorcast.store.runs import Job, Run
 from floorcast.store.store import Store
 from floorcast.timeline.rows import CLASSES
 from floorcast.training.batches import Batching, Example
-from floorcast.training.tasks._base import TaskOptions
+from floorcast.training.task import TaskOptions
 from floorcast.voice.train.export_listener import export_listener
 from floorcast.voice.train.features._rendered import LEVELS_PER_BEL
 from floorcast.voice.train.features.scenes import SCENE_ROWS

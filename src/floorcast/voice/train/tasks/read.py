@@ -18,12 +18,13 @@ from floorcast.models.branches._base import Tensors
 from floorcast.models.devices import has_bfloat16
 from floorcast.runtime.manifest import READER
 from floorcast.settings import digest
+from floorcast.store.recipe import Recipe
 from floorcast.store.runs import Job, Run
 from floorcast.store.store import Store
 from floorcast.training.batches import Batching, Example
 from floorcast.training.loop import to_tensors
 from floorcast.training.onnx_graph import write_graph
-from floorcast.training.tasks._base import TaskOptions
+from floorcast.training.task import TaskOptions
 from floorcast.voice.train.networks.reader import Reader, ReaderOptions
 from floorcast.voice.train.tasks._perceiver import PerceiverTask
 from floorcast.voice.train.word_teacher import PROBES, Teacher, fit_lesson, outcomes
@@ -52,7 +53,7 @@ class Task(PerceiverTask):
         self._states = run.folder(job) / "teacher"  # kept until the job ends, for a resumed one
 
     @classmethod
-    def check(cls, conditions: Mapping[str, Any], recipe: Mapping[str, Any], store: Store) -> None:
+    def check(cls, conditions: Mapping[str, Any], recipe: Recipe, store: Store) -> None:
         if not any(store.recording(name).words for name in store.names("train")):
             raise FloorcastError("the store has no training words for a reader to learn from")
 

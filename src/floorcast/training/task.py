@@ -10,6 +10,7 @@ from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat
 
 from floorcast.errors import FloorcastError
 from floorcast.settings import Settings
+from floorcast.store.recipe import Recipe
 from floorcast.store.runs import Job, Run
 from floorcast.store.store import Store
 
@@ -55,7 +56,7 @@ class BaseTask:
         self.device = device
 
     @classmethod
-    def check(cls, conditions: Mapping[str, Any], recipe: Mapping[str, Any], store: Store) -> None:
+    def check(cls, conditions: Mapping[str, Any], recipe: Recipe, store: Store) -> None:
         """Refuse what cannot work, before the run folder is made."""
 
     @classmethod
