@@ -14,7 +14,7 @@ from benchmarks._bundled import (
 )
 from benchmarks._common import Size, ami_store
 from floorcast.corpora.recording import Recording, View
-from floorcast.runtime.engine import SIDES
+from floorcast.runtime.stages._base import SIDES
 
 # Mean mAP at least, then false entry and false yield at 50% recall at most. All but the first
 # are the figures of the plain GRU on `select`.

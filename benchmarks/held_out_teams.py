@@ -29,7 +29,7 @@ TEAM_LETTERS = 6  # ES2014a to ES2014d are one team's meetings
 DESIGN_TEAMS = ("ES", "IS", "TS")  # only these are drawn: other meetings have no fixed team
 FITTED_TEAMS, SCORED_TEAMS = (1, 3, 10), 5  # three are as large as `select`, and five as `test`
 DRAWS = 500
-FULL = "bundled", {"model": {"branches": {"timing": {"heard": ""}}}}
+FULL = "bundled", {"detected": ""}
 QUICK = "timing", {"training": {"epochs": 1}}
 
 

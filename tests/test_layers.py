@@ -12,15 +12,7 @@ TABLE = re.findall(
 LAYERS = ["errors", "limits", "settings", "registry"] + [
     n for names, _ in TABLE for n in re.findall(r"\w+", names)
 ]
-UNTANGLING = (
-    "runtime/engine.py",
-    "runtime/offline.py",
-    "models/forecaster.py",
-    "models/branches/words.py",
-    "training/forecast_examples.py",
-    "training/tasks/forecast.py",
-    "training/base_settings.py",
-)
+UNTANGLING = ("training/base_settings.py",)
 
 
 def imported_modules(path):

@@ -5,9 +5,11 @@ from hypothesis import strategies as st
 from scipy import signal
 
 from floorcast.frontend.logmel import OVERLAP, SILENCE, log_mel
+from floorcast.frontend.media_rows import KnownWord
 from floorcast.frontend.memory import new_memory, remember
 from floorcast.frontend.resample import RowResampler
-from floorcast.frontend.words import word_ids
+from floorcast.runtime.stages import word_ids
+from floorcast.runtime.stages._base import SIDES, Batch, ModelFolder, Rows
 
 RATES = [8000, 11025, 16000, 22050, 44100, 48000, 48008, 96000]
 
@@ -65,18 +67,20 @@ def test_memory_is_a_causal_moving_average():
     np.testing.assert_allclose(memory["activity.memory"][0, :, 1, :2], expected, atol=1e-6)
 
 
-def test_habits_count_starts_overlap_and_silence_however_the_rows_are_cut():
+def test_interaction_count_starts_overlap_and_silence_however_the_rows_are_cut():
     speaks = np.array([[0, 0], [0, 1], [1, 1], [1, 0], [1, 1], [0, 0], [1, 0]], np.float32)
     ticks, state = np.repeat(speaks[None, :, None], 10, axis=2), new_memory()
     first, state = remember(ticks[:, :3], state)
     second, _ = remember(ticks[:, 3:], state)
-    habits = np.concatenate([first["activity.habits"], second["activity.habits"]], axis=1)
+    interaction = np.concatenate(
+        [first["activity.interaction"], second["activity.interaction"]], axis=1
+    )
     events = np.zeros((7, 6))
     for column, rows in enumerate([[2], [4], [6], [1], [2, 4], [0, 5]]):
         events[rows, column] = 1
     decay = np.exp(-0.2 / 4)
     expected = signal.lfilter([1 - decay], [1, -decay], events, axis=0)
-    np.testing.assert_allclose(habits[0, :, 0], expected, atol=1e-6)
+    np.testing.assert_allclose(interaction[0, :, 0], expected, atol=1e-6)
 
 
 @given(st.integers(0, 1000), st.integers(1, 199))
@@ -107,7 +111,11 @@ def test_ages_and_rates_are_those_of_a_plain_count(seed, cut):
 
 
 def test_words_lose_case_and_punctuation():
-    ids = word_ids([(0, 1, "Mm-hmm, OK."), (1, 1, "mhm"), (1, 1, "okay"), (1, 0, "...")], 2)
+    said = [(0, 1, "Mm-hmm, OK."), (1, 1, "mhm"), (1, 1, "okay"), (1, 0, "...")]
+    words = [KnownWord(row, SIDES[side], text) for row, side, text in said]
+    batch = Batch([Rows(0, 2, "pair", None, words=words)])
+    word_ids.Stage(ModelFolder()).step(batch, [None])
+    (ids,) = batch.arrays["words.ids"]
     assert ids[0].tolist() == ids[1].tolist()
     assert ids[0, 0].tolist() == [0, 0]
     assert 0 != ids[0, 1, 0] != ids[0, 1, 1] != 0

@@ -21,10 +21,10 @@ from tests.factories import conversation
 MADE_IN = "/srv/floorcast"
 FROZEN = ["timing", "bundled", "base-train", "stage-one", "stage-two", "oracle-screen"]
 EXPORTS = {
-    "timing": ["--listener", "listener"],
-    "bundled": ["--listener", "ending"],
-    "stage-one": ["--listener", "listener", "--condition", "fused"],
-    "stage-two": ["--listener", "listener", "--condition", "fused"],
+    "timing": ["--with", "listener"],
+    "bundled": ["--with", "ending"],
+    "stage-one": ["--with", "listener", "--condition", "fused"],
+    "stage-two": ["--with", "listener", "--condition", "fused"],
 }
 
 
@@ -32,7 +32,7 @@ EXPORTS = {
 def home(tmp_path):
     with tarfile.open(Path(__file__).with_name("0.1.0.tar.xz")) as archive:
         archive.extractall(tmp_path, filter="data")
-    # Two things are named by where they are: a model's language model, and an ending's listener.
+    # Two things are named by where they are: a model's language model, and the base of `ending`.
     for path in [*tmp_path.glob("models/*/model.json"), tmp_path / "ending/run.json"]:
         path.write_text(path.read_text().replace(MADE_IN, tmp_path.as_posix()))
     with contextlib.chdir(tmp_path):

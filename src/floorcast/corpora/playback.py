@@ -12,7 +12,7 @@ from floorcast.errors import FloorcastError
 from floorcast.formats.media import Picture, probe, read_sound
 from floorcast.frontend.media_rows import (
     PICTURES_PER_ROW,
-    HeardWord,
+    KnownWord,
     MediaRows,
     slotted_pictures,
 )
@@ -35,11 +35,11 @@ def play(
         else _sound_rows(recording, clips, hears)
     )
     pictures = itertools.repeat(None) if redacted else _pictures(recording, clips)
-    words: dict[int, list[HeardWord]] = {}
+    words: dict[int, list[KnownWord]] = {}
     for word in recording.words:
         if word.row in stretch:
-            heard = HeardWord(word.row - stretch.start, word.speaker, word.text)
-            words.setdefault(heard.row // block_rows, []).append(heard)
+            known = KnownWord(word.row - stretch.start, word.speaker, word.text)
+            words.setdefault(known.row // block_rows, []).append(known)
     for first_row in range(0, len(stretch), block_rows):
         rows = min(block_rows, len(stretch) - first_row)
         yield MediaRows(

@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,8 +16,7 @@ PICTURES_PER_ROW = 4
 PICTURE_MS = ROW_MS // PICTURES_PER_ROW
 
 
-@dataclass(frozen=True)
-class HeardWord:
+class KnownWord(NamedTuple):
     row: int  # the first row that knows it, counted as `MediaRows.first_row` is
     speaker: str
     text: str
@@ -30,7 +30,7 @@ class MediaRows:
     sound: np.ndarray  # [channels, 3200 * rows] float32 at 16 kHz
     # Four a row, 50 ms apart: the newest frame from before each instant, the last being the cutoff.
     pictures: Sequence[Picture | None] = ()
-    words: Sequence[HeardWord] = field(default=())
+    words: Sequence[KnownWord] = field(default=())
 
     def __len__(self) -> int:
         return self.sound.shape[1] // ROW_SAMPLES

@@ -11,7 +11,7 @@ BRIEF_ROWS, RESUMED_ROWS = 3, 5
 LONG_AGO = 3000  # rows; ages stop there
 USUAL_RATES = np.array([0.2, 0.1, 0.3, 0.15, 0.1, 0.15])  # what a rate starts as
 USUAL_ROWS = 4  # the evidence that this counts for
-HABITS_EXCHANGED = [1, 0, 3, 2, 4, 5]  # their order from the other side
+INTERACTION_SWAPPED = [1, 0, 3, 2, 4, 5]  # their order from the other side
 BLOCK_ROWS = 64
 
 _SHARES, _RATES, _AGES = 9, 2 * USUAL_RATES.size, 8
@@ -43,15 +43,15 @@ def new_memory(size: int = 1) -> np.ndarray:
 def remember(ticks: np.ndarray, state: np.ndarray) -> tuple[dict[str, np.ndarray], np.ndarray]:
     """What is remembered at each row of [B, T, 10, 2] `ticks`, and the next state.
 
-    activity.memory  [B, T, 4, 3]   averages of the wearer's activity, others', and 1, which shows
-                                    how full each average is
-    activity.habits  [B, T, 4, 6]   averages of each side's starts over the other, each side's
-                                    starts in silence, overlap, and silence
-    activity.ages    [B, T, 4, 2]   rows since each side spoke, was silent, and held a short and a
-                                    long turn
-    activity.rates   [B, T, 12, 2]  over two spans, how often each side stopped in brief speech,
-                                    longer speech and overlap, and started after its own short
-                                    pause, and in a silence after the other's speech and its own
+    memory       [B, T, 4, 3]   averages of the wearer's activity, others', and 1, which shows
+                                how full each average is
+    interaction  [B, T, 4, 6]   averages of each side's starts over the other, each side's
+                                starts in silence, overlap, and silence
+    ages         [B, T, 4, 2]   rows since each side spoke, was silent, and held a short and a
+                                long turn
+    rates        [B, T, 12, 2]  over two spans, how often each side stopped in brief speech,
+                                longer speech and overlap, and started after its own short
+                                pause, and in a silence after the other's speech and its own
     """
     size, rows = ticks.shape[:2]
     now = ticks[:, :, -1] > 0.5
@@ -75,7 +75,7 @@ def remember(ticks: np.ndarray, state: np.ndarray) -> tuple[dict[str, np.ndarray
     sums = averages[..., _AVERAGED:].reshape(size, rows, -1, 2, _RATES) + _USUAL_SUMS
     remembered = {
         "activity.memory": shares[..., :3],
-        "activity.habits": shares[..., 3:],
+        "activity.interaction": shares[..., 3:],
         "activity.ages": ages[:, 1:].astype(np.float32),
         "activity.rates": (sums[..., 0, :] / sums[..., 1, :]).reshape(size, rows, -1, 2),
     }

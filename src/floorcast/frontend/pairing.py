@@ -17,7 +17,7 @@ from floorcast.timeline.rows import BACKGROUND, ROW_S, TICK_MS, Labels, Span, Wo
 LEAST_WORDS = 20
 LEAST_SHARE_IN_SPEECH = 0.6  # by chance, at most about half fall in their speaker's speech
 LEAST_ROWS = 50
-LEAST_ROWS_OF_ONE_SIDE = 600  # noise can fool a listener for the whole of a short mono clip
+LEAST_ROWS_OF_ONE_SIDE = 600  # noise can fool a detector for the whole of a short mono clip
 LEAST_CORRELATION = 0.3
 LEAST_UNLABELLED_S = 3
 
@@ -106,8 +106,8 @@ def reference_mismatch(forecast: Forecast, labels: Labels, scored: np.ndarray) -
     """
     truth = np.column_stack([labels.wearer, labels.others])
     perceived = not np.isnan(forecast.now).any()
-    heard = forecast.now > 0.5
-    speech = heard.any(axis=1) if perceived else forecast.probs[:, 0, BACKGROUND] < 0.5
+    detected = forecast.now > 0.5
+    speech = detected.any(axis=1) if perceived else forecast.probs[:, 0, BACKGROUND] < 0.5
     end = np.flatnonzero(truth.any(axis=1)).max(initial=-1) + 1
     tail = speech[end:][scored[end:]]
     least_rows = max(LEAST_UNLABELLED_S / ROW_S, scored.sum() / (20 if perceived else 3))
@@ -117,7 +117,7 @@ def reference_mismatch(forecast: Forecast, labels: Labels, scored: np.ndarray) -
             f"{len(forecast) * ROW_S:.1f} s, where the forecast has {tail.sum() * ROW_S:.0f} s"
         )
     if perceived and scored.sum() >= LEAST_ROWS:
-        sides = zip(heard[scored].T, truth[scored].T, strict=True)
+        sides = zip(detected[scored].T, truth[scored].T, strict=True)
         found = [np.corrcoef(pair)[0, 1] for pair in sides if min(map(np.std, pair)) > 0.2]
         enough = len(found) == 2 or (found and scored.sum() >= LEAST_ROWS_OF_ONE_SIDE)
         if enough and max(found) < LEAST_CORRELATION:

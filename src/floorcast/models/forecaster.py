@@ -1,7 +1,7 @@
-"""Every forecaster: an optional base, named evidence branches, and a head that fuses them."""
+"""A forecaster: an optional base, named evidence branches, and a head that fuses them."""
 
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import torch
@@ -11,15 +11,11 @@ from floorcast import registry
 from floorcast.errors import FloorcastError
 from floorcast.models.branches._base import BaseBranch, BranchOptions, Shapes, Tensors
 from floorcast.models.miniroad import BaseOptions, MiniRoad
-from floorcast.models.recurrent import Recurrent
+from floorcast.models.recurrent import Recurrent, drop_in_runs
 from floorcast.settings import Settings
 from floorcast.timeline.rows import CLASSES, HORIZONS
-from floorcast.voice.train.networks.exchange import Exchange
-from floorcast.voice.train.networks.first_change import FirstChange
-from floorcast.voice.train.networks.mirror import for_own_mode, lone_party_first
 
 DENSE = HORIZONS * len(CLASSES)
-DROPPED_ROWS = 16
 
 
 class HeadOptions(Settings):
@@ -27,9 +23,6 @@ class HeadOptions(Settings):
     recurrent_layers: int = 0
     dropout: float = 0.1
     events: bool = False  # also give `enter` and `yield`
-    events_by_rule: bool = False  # see `floorcast.voice.train.networks.first_change`
-    mirrored: bool = False  # see `floorcast.voice.train.networks.mirror`
-    seat_notes: int = 0  # how many numbers the seats exchange; see `floorcast.voice.seats`
 
 
 class ForecasterOptions(Settings):
@@ -57,8 +50,7 @@ class ForecasterOptions(Settings):
 
     @property
     def inputs(self) -> list[str]:
-        seats = ["seats.seated"] if self.head.seat_notes else []
-        return (self.base.inputs if self.base else []) + self.branch_inputs + seats
+        return (self.base.inputs if self.base else []) + self.branch_inputs
 
     @property
     def history(self) -> dict[str, int]:
@@ -70,7 +62,11 @@ class Outputs(NamedTuple):
     logits: torch.Tensor  # [B, T, 10, 3]
     events: torch.Tensor | None  # [B, T, 2] logits of enter and yield
     state: Tensors
-    mirror: "Outputs | None" = None  # for the same view with its sides exchanged
+
+    @classmethod
+    def split(cls, values: torch.Tensor, state: Tensors) -> "Outputs":
+        logits = values[..., :DENSE].unflatten(-1, (HORIZONS, len(CLASSES)))
+        return cls(logits, values[..., DENSE:] if values.shape[-1] > DENSE else None, state)
 
 
 class Head(nn.Module):
@@ -81,44 +77,22 @@ class Head(nn.Module):
         self.recurrent = nn.ModuleList(
             Recurrent(width, width) for _ in range(options.recurrent_layers)
         )
-        exchanges = options.recurrent_layers + 1 if options.seat_notes else 0
-        self.exchanges = nn.ModuleList(
-            Exchange(width, options.seat_notes) for _ in range(exchanges)
-        )
         self.dropout = nn.Dropout(options.dropout)
         self.mix = nn.Sequential(nn.Linear(width, width), nn.GELU())
-        self.rule = FirstChange() if options.events and options.events_by_rule else None
-        own_events = options.events and not options.events_by_rule
-        self.out = nn.Linear(width, (DENSE + 2 * own_events) * (1 + options.mirrored))
+        self.out = nn.Linear(width, DENSE + 2 * options.events)
         if residual:  # so that a fused model starts as exactly its base
             nn.init.zeros_(self.out.weight)
             nn.init.zeros_(self.out.bias)
 
     def forward(
-        self, evidence: torch.Tensor, inputs: Tensors, state: Tensors, context: int
+        self, evidence: torch.Tensor, state: Tensors, context: int
     ) -> tuple[torch.Tensor, Tensors]:
-        def exchanged(hidden: torch.Tensor, index: int) -> torch.Tensor:
-            if not self.exchanges:
-                return hidden
-            return self.exchanges[index](hidden, inputs["seats.seated"])
-
-        hidden, after = exchanged(self.fuse(evidence), 0), {}
+        hidden, after = self.fuse(evidence), {}
+        drop = partial(drop_in_runs, self.dropout) if self.recurrent else self.dropout
         for index, layer in enumerate(self.recurrent):
-            states, after[f"head{index}"] = layer(self._drop(hidden), state[f"head{index}"])
-            hidden = exchanged(hidden + states, index + 1)
-        values = self.out(self.mix(self._drop(hidden[:, context:])))
-        if self.rule is not None:
-            dense = values.float().unflatten(-1, (-1, DENSE))
-            events = self.rule(dense, inputs["activity.ages"][:, context:])
-            values = torch.cat([dense, events], -1).flatten(-2)
-        return values, after
-
-    def _drop(self, hidden: torch.Tensor) -> torch.Tensor:
-        """A recurrent layer would fill a unit in from the rows beside, so it goes for a while."""
-        if not self.recurrent or not self.training:
-            return self.dropout(hidden)
-        kept = self.dropout(torch.ones_like(hidden[:, ::DROPPED_ROWS]))
-        return hidden * kept.repeat_interleave(DROPPED_ROWS, dim=1)[:, : hidden.shape[1]]
+            states, after[f"head{index}"] = layer(drop(hidden), state[f"head{index}"])
+            hidden = hidden + states
+        return self.out(self.mix(drop(hidden[:, context:]))), after
 
 
 class Forecaster(nn.Module):
@@ -126,10 +100,6 @@ class Forecaster(nn.Module):
         super().__init__()
         if not options.base and not options.branches:
             raise FloorcastError("a model needs a base or a branch")
-        if options.head.mirrored and (options.base or "mode.group" not in options.inputs):
-            raise FloorcastError("a mirrored head needs the timing branch, and takes no base")
-        if (options.head.seat_notes or options.head.events_by_rule) and not options.head.mirrored:
-            raise FloorcastError("`seat_notes` and `events_by_rule` need a mirrored head")
         self.options = options
         self.base = MiniRoad(options.base, shapes) if options.base else None
         if options.base:
@@ -176,19 +146,10 @@ class Forecaster(nn.Module):
             after["base"] = inputs["base.state"][:, -1]
         if self.head is None:
             return Outputs(inputs["base.logits"], None, after)
-        mirrored = self.options.head.mirrored
-        seen = lone_party_first(inputs) if mirrored else inputs
-        evidence = torch.cat([branch(seen) for branch in self.branches.values()], dim=-1)
-        values, head_state = self.head(evidence, inputs, after, context)
-        mirror = None
-        if mirrored:
-            values, other = for_own_mode(values, inputs["mode.group"][:, context:])
-            mirror = Outputs(*self._split(other), {})
-        logits, events = self._split(values)
-        if self.base is not None:
-            logits = inputs["base.logits"] + logits * like[:, context:, None, None]
-        return Outputs(logits, events, after | head_state, mirror)
-
-    def _split(self, values: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor | None]:
-        logits = values[..., :DENSE].unflatten(-1, (HORIZONS, len(CLASSES)))
-        return logits, values[..., DENSE:] if self.options.head.events else None
+        evidence = torch.cat([branch(inputs) for branch in self.branches.values()], dim=-1)
+        values, head_state = self.head(evidence, after, context)
+        outputs = Outputs.split(values, after | head_state)
+        if self.base is None:
+            return outputs
+        change = outputs.logits * like[:, context:, None, None]
+        return outputs._replace(logits=inputs["base.logits"] + change)

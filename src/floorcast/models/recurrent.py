@@ -3,6 +3,8 @@
 import torch
 from torch import nn
 
+DROPPED_ROWS = 16
+
 
 class Recurrent(nn.Module):
     """An LSTM whose state is one [B, 2 * width] tensor. On a CPU it trains 3x as fast as a GRU."""
@@ -19,3 +21,11 @@ class Recurrent(nn.Module):
         hidden, cell = (part[None].contiguous() for part in state.chunk(2, dim=-1))
         outputs, after = self.lstm(steps, (hidden, cell))
         return outputs, torch.cat(after, dim=-1)[0]
+
+
+def drop_in_runs(dropout: nn.Dropout, hidden: torch.Tensor) -> torch.Tensor:
+    """A recurrent layer would fill a unit in from the rows beside, so it goes for a while."""
+    if not dropout.training:
+        return hidden
+    kept = dropout(torch.ones_like(hidden[:, ::DROPPED_ROWS]))
+    return hidden * kept.repeat_interleave(DROPPED_ROWS, dim=1)[:, : hidden.shape[1]]

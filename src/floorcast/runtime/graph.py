@@ -28,19 +28,20 @@ def _open(network: bytes, threads: int, ones: Sequence[str] = ()) -> onnxruntime
 class Graph:
     """Read-only, so any number of threads may call it."""
 
-    def __init__(self, path: Path, threads: int) -> None:
-        network = path.read_bytes()
+    def __init__(self, path: Path, threads: int, renamed: Mapping[str, str] | None = None) -> None:
+        """`renamed` gives the file's own name for any input or output that has another."""
+        network, ours = path.read_bytes(), {own: name for name, own in (renamed or {}).items()}
         try:
             self._session = _open(network, threads)
         except Exception as error:  # onnxruntime's errors share no narrower base class
             raise FloorcastError(f"{path}: not a whole ONNX model ({error})") from None
         self._small_network = network if len(network) < SMALL_BYTES else None
         declared = self._session.get_inputs()
-        self.inputs = {each.name: _DTYPES[each.type] for each in declared}
-        self.outputs = [each.name for each in self._session.get_outputs()]
+        self.inputs = {ours.get(e.name, e.name): (e.name, _DTYPES[e.type]) for e in declared}
+        self._outputs = [ours.get(each.name, each.name) for each in self._session.get_outputs()]
         self._state = {e.name: e.shape[1:] for e in declared if e.name.startswith("state.")}
         self._next = {name: name.replace("state.", "next.", 1) for name in self._state}
-        self._by_row = next(name for name in self.inputs if name not in self._state)
+        self._by_row = next(each.name for each in declared if each.name not in self._state)
 
     @functools.cached_property
     def _one_row_session(self) -> onnxruntime.InferenceSession:
@@ -53,9 +54,9 @@ class Graph:
         return {name: np.zeros((1, *shape), np.float32) for name, shape in self._state.items()}
 
     def run(self, inputs: Mapping[str, np.ndarray]) -> Arrays:
-        feed = {name: np.asarray(inputs[name], dtype) for name, dtype in self.inputs.items()}
+        feed = {own: np.asarray(inputs[name], dtype) for name, (own, dtype) in self.inputs.items()}
         session = self._one_row_session if feed[self._by_row].shape[:2] == (1, 1) else self._session
-        return dict(zip(self.outputs, session.run(self.outputs, feed), strict=True))
+        return dict(zip(self._outputs, session.run(None, feed), strict=True))
 
     def step(self, inputs: Arrays, states: Sequence[Arrays]) -> Arrays:
         """Run a batch, one state for each of its members, and move the states on."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from floorcast.errors import FloorcastError
 from floorcast.formats.media import Picture
-from floorcast.frontend.media_rows import PICTURES_PER_ROW, HeardWord, picture_slot
+from floorcast.frontend.media_rows import PICTURES_PER_ROW, KnownWord, picture_slot
 from floorcast.runtime.encodings import INT16_STEP, decode, is_sound_file
 
 Sound = np.ndarray | bytes | bytearray | memoryview | list[float]
@@ -67,14 +67,14 @@ class WordQueue:
     """Words in the order in which they become known."""
 
     def __init__(self) -> None:
-        self._words: list[HeardWord] = []
+        self._words: list[KnownWord] = []
 
-    def put(self, word: HeardWord) -> None:
+    def put(self, word: KnownWord) -> None:
         if len(self._words) >= MAX_WORDS_AHEAD:
             raise FloorcastError(f"over {MAX_WORDS_AHEAD:,} words are ahead of the sound")
         bisect.insort(self._words, word, key=_ROW)
 
-    def take(self, before_row: float) -> list[HeardWord]:
+    def take(self, before_row: float) -> list[KnownWord]:
         due = self._words[: bisect.bisect_left(self._words, before_row, key=_ROW)]
         del self._words[: len(due)]
         return due

@@ -19,12 +19,13 @@ class Model:
     """Read-only: any number of threads and streams may share one."""
 
     def __init__(self, folder: str | Path | None = None, *, threads: int = 1) -> None:
-        self._engine = Engine(BUNDLED if folder is None else Path(folder), threads)
+        self.folder = BUNDLED if folder is None else Path(folder)
+        self._engine = Engine(self.folder, threads)
 
     @property
     def first_person(self) -> bool:
         """It finds the wearer in first-person media, and is not told who that is."""
-        return self._engine.listener is None
+        return self._engine.first_person
 
     @property
     def thresholds(self) -> dict[str, Any]:

@@ -1,20 +1,17 @@
 """Forecast a whole file: a stream with fresh state, fed as fast as it decodes."""
 
-import bisect
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
 from floorcast.errors import FloorcastError
 from floorcast.formats.media import MediaInfo, Picture, read_pictures, read_sound
-from floorcast.frontend.activity import activity_ticks
-from floorcast.frontend.media_rows import HeardWord
 from floorcast.runtime.conversation import Conversation
-from floorcast.runtime.engine import SIDES, Engine, Rows
+from floorcast.runtime.engine import Engine
+from floorcast.runtime.stages._base import Transcript
 from floorcast.runtime.stream import BLOCK_S, Stream
 from floorcast.timeline.forecast import Forecast
-from floorcast.timeline.rows import ROW_S, Span, Word
-from floorcast.voice.seats import seat_people
+from floorcast.timeline.rows import ROW_S
 
 ANNOTATED_BLOCK_ROWS = 512
 VIDEO_BLOCK_S = 2  # decoded frames are large
@@ -31,50 +28,20 @@ def forecast_file(engine: Engine, conversation: Conversation) -> Forecast:
     return forecast
 
 
-def _from_annotations(engine: Engine, conversation: Conversation) -> Iterator[Forecast]:
-    if engine.needs_media or not engine.listener:
-        raise FloorcastError(f"{conversation.path}: this model needs sound or video, not an RTTM")
-    spans, wearer, mode = conversation.spans or [], conversation.wearer, conversation.mode
-    words, count = sorted(conversation.words, key=lambda word: word.row), conversation.rows or 0
-    readings = engine.reader.read(words, {}) if engine.reader else None
-    seating = seat_people(spans, words, wearer, mode, count) if engine.has_seats else None
-    seated = None if seating is None else seating.seated[0]
-    views = [_blocks(spans, words, wearer, count, readings, seated)]
-    states = [engine.new_state(mode)]
-    if seating is not None:
-        for seat, seated in enumerate(seating.seated[1:], 1):
-            own = seating.wearer(seat)
-            views.append(_blocks(seating.speech, seating.words, own, count, readings, seated))
-            states.append(engine.new_state("group"))
-    for batch in zip(*views, strict=True):
+def _from_annotations(engine: Engine, given: Conversation) -> Iterator[Forecast]:
+    if engine.needs_media:
+        raise FloorcastError(f"{given.path}: this model needs sound or video, not an RTTM")
+    views = [Transcript(given.spans or [], given.words, given.wearer, given.mode, given.rows or 0)]
+    for stage in engine.stages:
+        views = stage.prepare(views)
+    states = [engine.new_state() for _ in views]
+    for batch in zip(*(view.blocks(ANNOTATED_BLOCK_ROWS) for view in views), strict=True):
         yield engine.advance(states, batch)[0]
-
-
-def _blocks(
-    spans: list[Span],
-    words: list[Word],
-    wearer: Collection[str],
-    count: int,
-    readings: np.ndarray | None,
-    seated: np.ndarray | None,
-) -> Iterator[Rows]:
-    ticks, past = activity_ticks(spans, wearer, count), 0
-    for first in range(0, count, ANNOTATED_BLOCK_ROWS):
-        rows = slice(first, first + ANNOTATED_BLOCK_ROWS)
-        known = slice(past, past := bisect.bisect_left(words, rows.stop, key=lambda word: word.row))
-        yield Rows(
-            len(ticks[rows]),
-            None,
-            ticks[rows],
-            [HeardWord(w.row, SIDES[w.speaker not in wearer], w.text) for w in words[known]],
-            readings=None if readings is None else readings[known],
-            seated=None if seated is None else seated[rows],
-        )
 
 
 def _from_media(engine: Engine, conversation: Conversation, info: MediaInfo) -> Iterator[Forecast]:
     stream = Stream(
-        engine, info.rate, None, conversation.mode, 1 if engine.listener else info.channels
+        engine, info.rate, None, conversation.mode, info.channels if engine.first_person else 1
     )
     own = np.array([f"ch{channel}" in conversation.wearer for channel in range(info.channels)])
     words = sorted(conversation.words, key=lambda word: word.row)[::-1]
@@ -92,10 +59,10 @@ def _from_media(engine: Engine, conversation: Conversation, info: MediaInfo) -> 
             frames.append(upcoming)
             upcoming = next(pictures, None)
         try:
-            if engine.listener:
-                yield stream.push(_mix(block[~own]), _mix(block[own]), frames)
-            else:
+            if engine.first_person:
                 yield stream.push(block.T, None, frames)
+            else:
+                yield stream.push(_mix(block[~own]), _mix(block[own]), frames)
         except FloorcastError as error:
             raise FloorcastError(f"{conversation.path}: {error}") from None
         if conversation.rows is not None and end_s > conversation.rows * ROW_S:

@@ -1,6 +1,5 @@
 """A live conversation: push sound as it comes, and get each row as its cutoff passes."""
 
-import dataclasses
 import math
 import numbers
 from collections.abc import Iterator, Sequence
@@ -11,11 +10,11 @@ import numpy as np
 from floorcast.errors import FloorcastError
 from floorcast.formats.media import Picture
 from floorcast.frontend.activity import check_mode
-from floorcast.frontend.media_rows import HeardWord
+from floorcast.frontend.media_rows import KnownWord
 from floorcast.frontend.resample import RowResampler
 from floorcast.limits import check_duration, check_sound
 from floorcast.runtime.encodings import check_encoding
-from floorcast.runtime.engine import SIDES, Engine, Rows
+from floorcast.runtime.engine import Engine
 from floorcast.runtime.inlets import (
     MAX_WEARER_QUEUE_S,
     Frames,
@@ -25,6 +24,7 @@ from floorcast.runtime.inlets import (
     WordQueue,
     as_samples,
 )
+from floorcast.runtime.stages._base import SIDES, Rows
 from floorcast.timeline.forecast import Forecast
 from floorcast.timeline.rows import TICK_MS, TICKS, first_row_at
 
@@ -78,11 +78,13 @@ class Stream:
         self._odd_bytes: tuple[bytes | None, bytes | None] = (None, None)
 
     def _start_at(self, row: int) -> None:
-        self._state = self._engine.new_state(self.mode, row)
+        self._state = self._engine.new_state(row)
         self._others, self._wearer = RowResampler(self.sample_rate), RowResampler(self.wearer_rate)
         self._queue, self._pictures = WearerQueue(self.wearer_rate), PictureQueue()
         self._flags: list[float] = []  # for each tick of the rows not yet complete
+        self._flagged = False  # the wearer has come as a flag
         self._words = WordQueue()
+        self._turn_score: float | None = None
 
     @property
     def time_s(self) -> float:
@@ -115,18 +117,18 @@ class Stream:
         if not isinstance(time_s or 0, numbers.Real) or not math.isfinite(time_s or 0):
             raise FloorcastError(f"words cannot be known from {time_s!r} s")
         row = first_row_at(round((time_s or 0) * 1000)) - self._state.first_row
-        self._words.put(HeardWord(max(row, self._state.row), SIDES[not wearer], text))
+        self._words.put(KnownWord(max(row, self._others.rows), SIDES[not wearer], text))
 
     def push_turn_score(self, complete: float) -> None:
         """Another detector's probability that others' turn is over. Speech ends its effect."""
         if not 0 <= complete <= 1:
             raise FloorcastError(f"a turn score is a probability, not {complete}")
         bounded = min(max(complete, 0.02), 0.98)
-        self._state.outside = math.log(bounded / (1 - bounded))
+        self._turn_score = math.log(bounded / (1 - bounded))
 
     def clear_wearer(self) -> None:
         """Drop the wearer's sound that has not played yet, as when the agent is cut off."""
-        if self._engine.listener:
+        if not self._engine.first_person:
             self._play_wearer()
         self._queue, self._odd_bytes = WearerQueue(self.wearer_rate), (self._odd_bytes[0], None)
 
@@ -151,14 +153,14 @@ class Stream:
         ahead = self._words.take(math.inf)
         self._start_at(row)
         for word in ahead:
-            self._words.put(dataclasses.replace(word, row=word.row - passed))
+            self._words.put(word._replace(row=word.row - passed))
 
     def _check(self, others: Sound, wearer: Sound | bool | None, frames: Frames | None) -> _Push:
         others_odd, wearer_odd = self._odd_bytes
         samples, others_odd = as_samples(others, self.encoding, self.channels, others_odd, "others")
         seconds = samples.shape[1] / self.sample_rate
         own, flag, pictures = None, None, {}
-        if wearer is not None and not self._engine.listener:
+        if wearer is not None and self._engine.first_person:
             raise FloorcastError("this model finds the wearer itself; push all sound as `others`")
         if isinstance(wearer, (bool, np.bool_)):
             flag = bool(wearer)
@@ -199,28 +201,29 @@ class Stream:
         return self._others.samples * TICKS_PER_S // self.sample_rate - row * TICKS
 
     def _rows(self, others: np.ndarray, flag: bool | None) -> Rows | None:
-        listening, first_row = self._engine.listener is not None, self._others.rows
-        if flag is not None and not self._state.flagged:
-            self._state.flagged, self._flags = True, [math.nan] * self._ticks_since(first_row)
-        if listening and self.channels > 1:
+        two_sided, first_row = not self._engine.first_person, self._others.rows
+        if flag is not None and not self._flagged:
+            self._flagged, self._flags = True, [math.nan] * self._ticks_since(first_row)
+        if two_sided and self.channels > 1:
             others = others.mean(axis=0, keepdims=True)
         sound = self._others.push(others * 0 if self.muted else others)
         count, known = self._others.rows - first_row, None
-        if self._state.flagged:
+        if self._flagged:
             new_ticks = self._ticks_since(first_row) - len(self._flags)
             self._flags += [math.nan if flag is None else flag] * new_ticks
         if not count:
             return None
-        if self._state.flagged:
+        if self._flagged:
             known = np.full((count, TICKS, 2), np.nan, np.float32)
             known[..., 0].flat[:] = self._flags[: count * TICKS]
             del self._flags[: count * TICKS]
-        if listening:
+        if two_sided:
             sound = np.concatenate([self._play_wearer(), sound])
         words = self._words.take(self._others.rows)
         clock_row = self._state.first_row + first_row
         pictures = self._pictures.take(clock_row, count) if self._engine.sees else []
-        return Rows(count, sound, known, words, pictures)
+        score, self._turn_score = self._turn_score, None
+        return Rows(first_row, count, self.mode, sound, known, words, pictures, score)
 
 
 def push_together(

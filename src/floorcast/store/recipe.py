@@ -74,7 +74,7 @@ class Recipe(Settings):
     @property
     def forecasts(self) -> bool:
         """Whether it trains a forecaster, which alone is a whole model."""
-        return self.task == "forecast"
+        return self.task.endswith("forecast")
 
     @field_serializer("scoring")
     def _as_written(self, scoring: ScoringOptions) -> dict[str, Any]:

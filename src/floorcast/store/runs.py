@@ -21,10 +21,10 @@ import numpy as np
 from floorcast.corpora.recording import Recording, View
 from floorcast.errors import FloorcastError
 from floorcast.formats.files import atomic, read_versioned
+from floorcast.formats.migrations import migrate_run
 from floorcast.metrics.results import OUT_OF_FOLD
 from floorcast.settings import digest
 from floorcast.store.folds import Fold
-from floorcast.store.migrations import migrate_run
 from floorcast.store.recipe import Recipe
 from floorcast.store.store import Feature, Store
 from floorcast.timeline.forecast import Forecast
@@ -71,6 +71,10 @@ class Run:
     def earlier(self) -> "Run | None":
         """The run that was given as `base`, if it is still there."""
         return earlier_run(self.recipe)
+
+    def file(self, name: str) -> Path:
+        """A file that all its jobs share."""
+        return self.path / self.index.get("renamed", {}).get(name, name)
 
     def refuse_fold(self) -> None:
         if self.fold:

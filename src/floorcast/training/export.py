@@ -1,13 +1,15 @@
 """From a run to a model folder that `floorcast.load` opens."""
 
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
+from floorcast import registry
 from floorcast.errors import FloorcastError
 from floorcast.formats.files import atomic, file_digest, read_json, write_json
 from floorcast.runtime.graph import Graph
-from floorcast.runtime.manifest import BUNDLED, FORECASTER, INDEX, LISTENER, EndingWeights, Manifest
+from floorcast.runtime.manifest import BUNDLED, FORECASTER, INDEX, Manifest
 from floorcast.store.runs import Job, Run
 from floorcast.training.runner import trained_task
 
@@ -17,13 +19,13 @@ def export(
     output: str | Path,
     condition: str | None = None,
     seed: int | None = None,
-    listener: str | Path | None = None,
-    ending: Mapping[str, float] | None = None,
+    parts: Sequence[str | Path] = (),
+    settings: Mapping[str, Any] | None = None,
     half: bool = False,
 ) -> Manifest:
-    """A forecaster that reads activity gets the run `listener`'s model, or the bundled one.
+    """Each stage that the forecaster needs comes from a run in `parts`, or is the bundled one.
 
-    `half` stores the weights in 16 bits.
+    `settings` are the stages' options. `half` stores the weights in 16 bits.
     """
     run, output = Run(run_path), Path(output)
     if not run.recipe.forecasts:
@@ -33,20 +35,19 @@ def export(
     if output.exists() and any(output.iterdir()):
         raise FloorcastError(f"{output} is not empty; export to a new folder")
     job = Job(condition or run.conditions[0], run.seeds[0] if seed is None else seed)
-    store, weights = run.store(), EndingWeights.parse(ending or {}, "--ending")
+    store = run.store()
     with atomic(output) as draft:
         draft.mkdir()
-        parts = trained_task(run, store, job, "cpu").export(draft, half)
-        if any(name.startswith("activity.") for name in Graph(draft / FORECASTER, 1).inputs):
-            if listener:
-                heard = Run(listener)
-                trained_task(heard, heard.store(), heard.jobs[0], "cpu").export(draft, half)
-            else:
-                shutil.copyfile(BUNDLED / LISTENER, draft / LISTENER)
+        own = trained_task(run, store, job, "cpu").export(draft, half)
+        for part in map(Run, parts):
+            if part.recipe.forecasts:
+                raise FloorcastError(f"{part.path} is a forecaster's run, and a model has only one")
+            trained_task(part, part.store(), part.jobs[0], "cpu").export(draft, half)
+        stages = _add_stages(draft, settings or {})
         thresholds = run.folder(job) / "thresholds.json"
         manifest = Manifest(
-            **parts,
-            ending=weights,
+            **own,
+            stages=stages,
             thresholds=read_json(thresholds) if thresholds.exists() else {},
             source={
                 "corpus": store.corpus,
@@ -57,3 +58,18 @@ def export(
         )
         write_json(draft / INDEX, manifest.model_dump(mode="json"))
     return manifest
+
+
+def _add_stages(folder: Path, settings: Mapping[str, Any]) -> dict[str, Any]:
+    inputs, stages = Graph(folder / FORECASTER, 1).inputs, {}
+    known = {name: registry.find("stages", name).Stage for name in registry.names("stages")}
+    for name, stage in sorted(known.items(), key=lambda item: item[1].order):
+        if any(each.startswith(stage.needed_for) for each in inputs):
+            options = stage.Options.parse(settings.get(name, {}), f"--set {name}")
+            stages[name] = options.model_dump(mode="json")
+            for file in stage.files:
+                if not (folder / file).exists():
+                    shutil.copyfile(BUNDLED / file, folder / file)
+    for name in sorted(settings.keys() - stages.keys()):
+        raise FloorcastError(f"--set {name}: this model's stages are {', '.join(stages)}")
+    return stages

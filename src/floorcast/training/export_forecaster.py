@@ -1,6 +1,5 @@
 """A forecaster as an ONNX graph, with the extractors that feed it."""
 
-import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +13,7 @@ from floorcast.features._base import BaseExtractor
 from floorcast.formats.media import probe
 from floorcast.models.branches._base import Tensors
 from floorcast.models.inputs import stored_features
-from floorcast.runtime.manifest import FORECASTER, READER
+from floorcast.runtime.manifest import FORECASTER
 from floorcast.settings import digest
 from floorcast.store.store import Feature, Store
 from floorcast.training.batches import Example
@@ -28,7 +27,7 @@ if TYPE_CHECKING:
 def export_forecaster(task: "Task", folder: Path, half: bool) -> dict[str, Any]:
     options, model = task.options.model, task.model
     recording, view = next(task.run.views(task.store, "train"))
-    inputs = task.read(task.source(recording, view, training=False), frozen=False)
+    inputs = task.read(task.batch_of(task.source(recording, view, training=False))[0], False)
     read = stored_features(name for name in inputs if name != "valid")
     for name in sorted(task.options.features):
         if task.run.features[name].oracle:
@@ -36,12 +35,13 @@ def export_forecaster(task: "Task", folder: Path, half: bool) -> dict[str, Any]:
     for name, branch in options.branch_options.items():
         if not branch.deployable:
             raise FloorcastError(f"the branch {name} is a control here, and cannot be exported")
-    stages = {
-        name: _stage(name, task.run.features[name], task.store, folder) for name in sorted(read)
+    features = {
+        name: _live_feature(name, task.run.features[name], task.store, folder)
+        for name in sorted(read)
     }
 
     def step(tensors: Tensors) -> Tensors:
-        logits, events, after, *_ = model(*split_state(tensors))
+        logits, events, after = model(*split_state(tensors))
         outputs = {"probs": logits.softmax(-1)} | ({} if events is None else {"events": events})
         return outputs | {f"next.{name}": value for name, value in after.items()}
 
@@ -53,15 +53,11 @@ def export_forecaster(task: "Task", folder: Path, half: bool) -> dict[str, Any]:
         ) % recording.rows
         tensors = to_tensors(example.take(inputs, rows, options.history), torch.device("cpu"))
         state = {f"state.{k}": torch.zeros(batch, n) for k, n in model.state_widths.items()}
-        if "seats.seated" in tensors:
-            tensors["seats.seated"][1:] = 1  # so that the exchange is checked too
         examples.append(tensors | state)
     write_graph(folder / FORECASTER, model, step, examples, half)
-    if task.options.reads:
-        shutil.copyfile(task.run.path / READER, folder / READER)
     return {
-        "stages": stages,
-        "camera": _camera(recording) if stages else None,
+        "features": features,
+        "camera": _camera(recording) if features else None,
         "history": options.history,
         "optional": sorted(stored_features(options.branch_inputs) & read),
     }
@@ -75,7 +71,7 @@ def _camera(recording: Recording) -> tuple[int, int] | None:
     return None
 
 
-def _stage(name: str, feature: Feature, store: Store, folder: Path) -> dict[str, Any]:
+def _live_feature(name: str, feature: Feature, store: Store, folder: Path) -> dict[str, Any]:
     if feature.origin == "imported":
         raise FloorcastError(f"{name} was imported, so floorcast cannot compute it for new media")
     extractor = registry.find("features", feature.kind).Extractor

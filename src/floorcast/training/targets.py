@@ -17,7 +17,7 @@ def dense_targets(labels: Labels, valid: np.ndarray, timeline: str) -> Arrays:
 def event_targets(labels: Labels, valid: np.ndarray, outside: float) -> Arrays:
     """[T, 2] targets and weights for `enter` and `yield`.
 
-    A listener may open a window where the reference has none, so rows outside windows get the same
+    A detector may open a window where the reference has none, so rows outside windows get the same
     question, at the weight `outside`: is the next start (or stop) within 2 s the wearer's alone?
     """
     rows = np.arange(len(labels))

@@ -5,7 +5,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from floorcast.corpora.playback import play
 from floorcast.corpora.recording import Corpus
-from floorcast.frontend.media_rows import HeardWord
+from floorcast.frontend.media_rows import KnownWord
 from floorcast.store.store import write_store
 from floorcast.studies.omni.features import text
 from floorcast.training.extract import extract
@@ -34,7 +34,7 @@ def check_against_one_pass_per_row(name, folder, hop, every):
         start = 100 * (row >= 100)
         first = row - 39 if hop == 1 else start + 10 * ((row - start) // 10 - 3)
         known = [
-            HeardWord(w.row, w.speaker, w.text)
+            KnownWord(w.row, w.speaker, w.text)
             for w in TALK.words
             if max(first, start) <= w.row <= row
         ]
@@ -81,7 +81,7 @@ def test_row_by_row_equals_all_at_once_and_the_phase_is_the_newest_word_s_age(mo
 
 def test_the_model_reads_turns_without_names_case_or_punctuation():
     words = [("Mia", "Well,"), ("Mia", "DON'T."), ("Jo", "'Mm-hmm'"), ("Mia", "so ... yes?")]
-    said = text.transcript([HeardWord(0, *word) for word in words])
+    said = text.transcript([KnownWord(0, *word) for word in words])
     assert said == "A: well don't\nB: mmhmm\nA: so yes"
 
 

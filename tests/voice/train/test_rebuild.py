@@ -24,19 +24,19 @@ from floorcast.timeline.rows import Labels, Span, Word
 from floorcast.timeline.windows import KINDS, find_windows
 from floorcast.training.loop import to_tensors
 from floorcast.training.runner import trained_task
-from floorcast.voice.train.networks.ending import Ending, EndingOptions
-from floorcast.voice.train.networks.listener import Listener, ListenerOptions
-from floorcast.voice.train.scenes.channels import Bank
+from floorcast.voice.train.networks.prosody import ProsodyNetwork, ProsodyOptions
+from floorcast.voice.train.networks.voice_activity import DetectorOptions, VoiceActivityDetector
+from floorcast.voice.train.scenes.channels import Sounds
 from floorcast.voice.train.scenes.monologues import render_monologue
 from floorcast.voice.train.word_teacher import Teacher
 from tests.factories import recording, small_store
 from tests.language_model import save_language_model
 from tests.meta_device import check_one_device
 
-SMALL_LISTENER = ["model.channels=[4,4,4]", "model.width=16"]
+SMALL_DETECTOR = ["model.channels=[4,4,4]", "model.width=16"]
 
 
-def write_bank(folder):
+def write_sounds(folder):
     lines = []
     for name in ("voices", "noise", "music"):
         (folder / name).mkdir(parents=True)
@@ -53,52 +53,60 @@ def write_bank(folder):
 def built(tmp_path_factory):
     home = tmp_path_factory.mktemp("rebuild")
     store = small_store(home / "store", seconds=50).path
-    write_bank(home / "bank")
+    write_sounds(home / "sounds")
 
     def settings(*assignments):
         return [part for text in ("training.loaders=0", *assignments) for part in ("--set", text)]
 
-    listener = settings(
-        *SMALL_LISTENER,
+    detector = settings(
+        *SMALL_DETECTOR,
         "batches={windows=4,rows=10}",
         "training.learning_rate=0.01",
         "training.epochs=3",
     )
-    ending = settings("model.width=16", "batches={windows=2,rows=30}", "training.epochs=2")
+    prosody = settings("model.width=16", "batches={windows=2,rows=30}", "training.epochs=2")
     mostly_the_word = save_language_model(home / "teacher", spread=0.05)  # little of its context
     teacher = [f"teacher={mostly_the_word}", "teacher_layers=2"]
-    reader = settings(*teacher, "model.width=32", "batches={windows=2,rows=20}")
+    encoder = settings(*teacher, "model.width=32", "batches={windows=2,rows=20}")
     forecaster = settings(
         "model.head.width=16",
         "training.epochs=2",
         "batches.rows=32",
         "retime.side_talk=0.3",
         "batches.windows=4",
-        "model.head.seat_notes=8",
+        "model.head.message_width=8",
     )
-    behind_listener = ["--store", store, "--base", home / "listener"]
-    behind_reader = ["--store", store, "--base", home / "reader"]
+    behind_detector = ["--store", store, "--base", home / "detector"]
+    behind_encoder = ["--store", store, "--base", home / "encoder"]
     for command in [
-        ["extract", store, "scenes", "--set", f"bank={home / 'bank'}", "--set", "passes=2"],
-        ["extract", store, "monologues", "--set", f"bank={home / 'bank'}", "--set", "share=0.8"],
-        ["run", "listener", "--store", store, "-o", home / "listener", *listener],
-        ["run", "ending", *behind_listener, "-o", home / "ending", *ending],
-        ["extract", store, "heard", "--set", f"listener={home / 'listener'}"],
-        ["run", "reader", "--store", store, "-o", home / "reader", *reader],
-        ["run", "bundled", *behind_reader, "-o", home / "run", *forecaster],
-        ["export", home / "run", "--listener", home / "ending", "-o", home / "model"],
+        ["extract", store, "scenes", "--set", f"sounds={home / 'sounds'}", "--set", "passes=2"],
+        [
+            "extract",
+            store,
+            "monologues",
+            "--set",
+            f"sounds={home / 'sounds'}",
+            "--set",
+            "share=0.8",
+        ],
+        ["run", "voice-activity", "--store", store, "-o", home / "detector", *detector],
+        ["run", "prosody", *behind_detector, "-o", home / "prosody", *prosody],
+        ["extract", store, "detected-activity", "--set", f"detector={home / 'detector'}"],
+        ["run", "word-encoder", "--store", store, "-o", home / "encoder", *encoder],
+        ["run", "bundled", *behind_encoder, "-o", home / "run", *forecaster],
+        ["export", home / "run", "--with", home / "prosody", "-o", home / "model"],
     ]:
         assert main([str(part) for part in command]) == 0
     return home
 
 
-def test_the_listener_learns(built):
-    scores = {line.metric: line.value for line in read_metrics(built / "listener/metrics.csv")}
+def test_the_detector_learns(built):
+    scores = {line.metric: line.value for line in read_metrics(built / "detector/metrics.csv")}
     assert min(scores["ap_wearer_now"], scores["ap_others_now"]) > 75  # chance is about 45
 
 
-def test_the_reader_follows_its_teacher(built):
-    scores = {line.metric: line.value for line in read_metrics(built / "reader/metrics.csv")}
+def test_the_encoder_follows_its_teacher(built):
+    scores = {line.metric: line.value for line in read_metrics(built / "encoder/metrics.csv")}
     assert min(scores["explained_probes"], scores["explained_axes"]) > 25  # a constant gives 0
 
 
@@ -114,26 +122,26 @@ def test_the_teacher_is_the_stock_model_and_is_causal(built):
     np.testing.assert_allclose(longer[2], stock.norm(states)[0, -1].detach(), atol=2e-3)
 
 
-def test_a_reader_and_its_forecaster_say_what_they_lack(built, refused, tmp_path):
+def test_an_encoder_and_its_forecaster_say_what_they_lack(built, refused, tmp_path):
     wordless = write_store(tmp_path / "s", Corpus("x", [recording("a", "train", 0, words=[])]))
     assert "no training words" in refused(
-        "run", "reader", "--store", wordless.path, "-o", tmp_path / "r"
+        "run", "word-encoder", "--store", wordless.path, "-o", tmp_path / "r"
     )
-    reader = ("run", "reader", "--store", built / "store", "-o", tmp_path / "deep")
-    assert "has 4 layers" in refused(*reader, "--set", f"teacher={built / 'teacher'}")
+    encoder = ("run", "word-encoder", "--store", built / "store", "-o", tmp_path / "deep")
+    assert "has 4 layers" in refused(*encoder, "--set", f"teacher={built / 'teacher'}")
     run = ("run", "bundled", "--store", built / "store", "-o", tmp_path / "run")
-    assert "has no reader" in refused(*run, "--base", built / "listener")
+    assert "has no word encoder" in refused(*run, "--base", built / "detector")
 
 
-def test_a_reader_keeps_no_states_and_costs_no_look(built, cli, refused):
-    assert not list((built / "reader").rglob("*.npy"))
-    cli("freeze", built / "reader")
-    assert "through a forecaster" in refused("test", built / "reader")
+def test_an_encoder_keeps_no_states_and_costs_no_look(built, cli, refused):
+    assert not list((built / "encoder").rglob("*.npy"))
+    cli("freeze", built / "encoder")
+    assert "through a forecaster" in refused("test", built / "encoder")
     assert not looks(Store(built / "store"))
 
 
 def test_half_weights_take_less_room_and_change_little(built, cli, tmp_path):
-    cli("export", built / "run", "--listener", built / "ending", "--half", "-o", tmp_path / "m")
+    cli("export", built / "run", "--with", built / "prosody", "--half", "-o", tmp_path / "m")
     folders, sound = (tmp_path / "m", built / "model"), buzzing_voice(0).samples
     half, whole = ((folder / "forecaster.onnx").stat().st_size for folder in folders)
     assert half < whole - 40_000
@@ -159,24 +167,24 @@ def test_the_exported_model_gives_the_runs_own_forecasts(built, tmp_path, mode):
 
 def test_export_overwrites_nothing(built, refused):
     assert "not empty" in refused("export", built / "run", "-o", built / "model")
-    assert "not a forecaster" in refused("export", built / "listener", "-o", built / "new")
+    assert "not a forecaster" in refused("export", built / "detector", "-o", built / "new")
 
 
-def test_the_ending_network_needs_a_listener(built, refused):
-    ending = ("run", "ending", "--store", built / "store", "-o", built / "refused")
-    assert "needs a listener" in refused(*ending)
-    assert "needs a listener" in refused(*ending, "--base", built / "run")
+def test_the_prosody_network_needs_a_detector(built, refused):
+    prosody = ("run", "prosody", "--store", built / "store", "-o", built / "refused")
+    assert "needs a run of voice-activity" in refused(*prosody)
+    assert "needs a run of voice-activity" in refused(*prosody, "--base", built / "run")
 
 
-def test_a_listener_alone_hears_no_ending(built, cli, tmp_path):
-    cli("export", built / "run", "--listener", built / "listener", "-o", tmp_path / "model")
+def test_a_detector_alone_gives_no_prosody(built, cli, tmp_path):
+    cli("export", built / "run", "--with", built / "detector", "-o", tmp_path / "model")
     sound = buzzing_voice(0).samples
-    with_ending, without = (
+    with_prosody, without = (
         floorcast.load(path).stream().push(sound) for path in (built / "model", tmp_path / "model")
     )
-    np.testing.assert_allclose(with_ending.now, without.now, atol=1e-6)
+    np.testing.assert_allclose(with_prosody.now, without.now, atol=1e-6)
     assert np.all(without.extras["complete"] == 0.5)
-    assert with_ending.extras["complete"].std() > 0.001
+    assert with_prosody.extras["complete"].std() > 0.001
 
 
 def test_a_word_with_a_meaning_counts_though_it_was_never_trained_on(built):
@@ -197,10 +205,10 @@ def test_an_event_is_the_first_change_in_the_rows_that_its_window_has_left(
     times = np.random.default_rng(0).integers(200, 5000, (2, 200)).cumsum(axis=1).reshape(2, -1, 2)
     spans = [Span(who, *ends) for who, own in zip("AB", times, strict=True) for ends in own]
     write_rttm(tmp_path / "a.rttm", "a", spans)
-    model, mirror = floorcast.load(built / "model"), "pair" if mode == "group" else "group"
+    model, swapped = floorcast.load(built / "model"), "pair" if mode == "group" else "group"
     forecast = model.predict(tmp_path / "a.rttm", "A", mode=mode)
     silent, wearer, others = forecast.probs.T
-    alone = model.predict(tmp_path / "a.rttm", "B", mode=mirror).probs.T[2]
+    alone = model.predict(tmp_path / "a.rttm", "B", mode=swapped).probs.T[2]
     stays, ends = (silent, alone) if kind == "entry" else ((wearer - alone).clip(1e-5), others)
     windows, terms, given = find_windows(Labels.unbroken(*forecast.now.T > 0.5), kind), [], []
     for start, length in zip(windows.start, windows.length, strict=True):
@@ -216,17 +224,22 @@ def test_an_event_is_the_first_change_in_the_rows_that_its_window_has_left(
 
 def test_events_by_rule_need_both_modes_horizons(built, refused, tmp_path):
     run = ("run", "timing", "--store", built / "store", "-o", tmp_path / "run")
-    assert "need a mirrored head" in refused(*run, "--set", "model.head.events_by_rule=true")
+    assert "need `both_modes`" in refused(
+        *run, "--set", "task=voice-forecast", "--set", "model.head.events_by_rule=true"
+    )
 
 
-@pytest.mark.parametrize("network", ["listener", "ending"])
+@pytest.mark.parametrize("network", ["detector", "prosody"])
 def test_the_sound_networks_are_causal(network):
     torch.manual_seed(0)
-    listener, ending = Listener(ListenerOptions()).eval(), Ending(EndingOptions()).eval()
+    detector, prosody = (
+        VoiceActivityDetector(DetectorOptions()).eval(),
+        ProsodyNetwork(ProsodyOptions()).eval(),
+    )
 
     def hear(mel):
-        speech = listener(mel)[0][:, 1]
-        return speech if network == "listener" else ending(mel[:, 1], speech.sigmoid())[0]
+        speech = detector(mel)[0][:, 1]
+        return speech if network == "detector" else prosody(mel[:, 1], speech.sigmoid())[0]
 
     mel = 5 * torch.rand(1, 2, 8, 10, 64)
     changed = mel.clone()
@@ -248,8 +261,8 @@ def test_stretched_sound_keeps_its_pitch_and_level(factor):
 @pytest.mark.parametrize("seed", range(3))
 def test_a_monologue_is_quiet_in_its_pauses(seed):
     silence = [np.full(16000, 1e-9, np.float32)]
-    bank = Bank([buzzing_voice(seed)], silence, silence)
-    sound, pauses = render_monologue(bank, 320_000, np.random.default_rng(seed))
+    sounds = Sounds([buzzing_voice(seed)], silence, silence)
+    sound, pauses = render_monologue(sounds, 320_000, np.random.default_rng(seed))
     pauses = [pause for pause in pauses if pause.end < len(sound)]
     before = np.array([rms(sound[max(0, p.start - 3200) : p.start]) for p in pauses])
     within = np.array([rms(sound[p.start + 1600 : p.end]) for p in pauses])
@@ -266,20 +279,20 @@ def test_a_voice_sounds_in_its_spans_and_nowhere_else(seed):
     assert 0.7 < rms(sound[24_000:90_000]) < 1.4
 
 
-def test_a_mirrored_pass_gives_the_other_views_forecast(built):
+def test_one_pass_gives_the_other_views_forecast(built):
     run = Run(built / "run")
     task = trained_task(run, run.store(), run.jobs[0], "cpu")
     recording = run.store().recording("talk3")
     outputs = {}
     for view in recording.views[::3]:
         inputs = task.read(task.source(recording, view, training=False), frozen=False)
-        outputs[view.name] = task.model(
+        outputs[view.name] = task.model.both_views(
             to_tensors({k: np.array(v[None]) for k, v in inputs.items()}, "cpu")
         )
     group, pair = outputs["group-A"], outputs["pair-A"]
-    torch.testing.assert_close(group.mirror.logits, pair.logits)
-    torch.testing.assert_close(pair.mirror.events, group.events)
-    assert not torch.allclose(group.logits, pair.logits, atol=0.01)
+    torch.testing.assert_close(group[1].logits, pair[0].logits)
+    torch.testing.assert_close(pair[1].events, group[0].events)
+    assert not torch.allclose(group[0].logits, pair[0].logits, atol=0.01)
 
 
 def test_no_tensor_strays_from_the_device(built):

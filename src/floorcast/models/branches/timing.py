@@ -2,36 +2,22 @@
 
 import math
 
-import numpy as np
 import torch
 from torch import nn
 
 from floorcast.models.branches._base import BaseBranch, BranchOptions, Shapes, Tensors
-from floorcast.models.inputs import Source, activity_inputs
-from floorcast.store.arrays import Arrays
 from floorcast.timeline.rows import TICKS
 
-ACTIVITY = [f"activity.{name}" for name in ("ticks", "memory", "habits", "ages", "rates")]
-HABIT_SCALES = [20, 20, 10, 10, 5, 1]  # rare things get as wide a range as common ones
+ACTIVITY = [f"activity.{name}" for name in ("ticks", "memory", "interaction", "ages", "rates")]
+INTERACTION_SCALES = [20, 20, 10, 10, 5, 1]  # rare things get as wide a range as common ones
 
 
 class TimingOptions(BranchOptions):
     width: int = 96
-    heard: str | None = None  # a `heard` feature to train on in place of the annotations
 
     @property
     def inputs(self) -> list[str]:
-        return [*ACTIVITY, "mode.group"] + ([f"{self.heard}.ticks"] if self.heard else [])
-
-    def read(self, source: Source) -> Arrays:
-        arrays = {"mode.group": source["mode.group"]}
-        as_rendered = source.seated is None and not (source.retiming and source.retiming.aside)
-        if self.heard and source.training and as_rendered:
-            view = source.recording.views.index(source.view)
-            ticks = source[f"{self.heard}.ticks"][:, view] / np.float32(255)
-            ticks = source.retiming.ticks(ticks) if source.retiming else ticks
-            return arrays | activity_inputs(ticks.astype(np.float16))
-        return arrays | {name: source[name] for name in ACTIVITY}
+        return [*ACTIVITY, "mode.group"]
 
 
 class Branch(BaseBranch):
@@ -41,15 +27,15 @@ class Branch(BaseBranch):
     def __init__(self, options: TimingOptions, shapes: Shapes) -> None:
         super().__init__(options, shapes)
         self.width = options.width
-        size = 2 * TICKS + (3 + len(HABIT_SCALES)) * shapes["activity.memory"][0] + 1
+        size = 2 * TICKS + (3 + len(INTERACTION_SCALES)) * shapes["activity.memory"][0] + 1
         size += math.prod(shapes["activity.ages"]) + math.prod(shapes["activity.rates"])
         self.project = nn.Sequential(nn.Linear(size, self.width), nn.ReLU())
-        self.register_buffer("scales", torch.tensor(HABIT_SCALES).float(), persistent=False)
+        self.register_buffer("scales", torch.tensor(INTERACTION_SCALES).float(), persistent=False)
 
     def forward(self, inputs: Tensors) -> torch.Tensor:
         memory = inputs["activity.memory"]
         filled = memory[..., 2:]
-        shares = torch.cat([memory[..., :2], inputs["activity.habits"] * self.scales], dim=-1)
+        shares = torch.cat([memory[..., :2], inputs["activity.interaction"] * self.scales], dim=-1)
         shares = (shares / (filled + 1e-3) + 1e-4).sqrt()  # small shares differ the most
         ages, rates = (1 + inputs["activity.ages"]).log() / 6, 1.5 * inputs["activity.rates"].sqrt()
         parts = [inputs["activity.ticks"], shares, filled, ages, rates, inputs["mode.group"]]

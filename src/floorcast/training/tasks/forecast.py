@@ -1,4 +1,4 @@
-"""Train a forecaster. The studies' conditions and the bundled model differ only by recipe."""
+"""Train a forecaster. The studies' conditions differ only by recipe."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -6,10 +6,8 @@ from typing import Any, Literal
 
 import numpy as np
 import torch
-from pydantic import Field
 
 from floorcast.corpora.recording import Recording, View
-from floorcast.corpora.retiming import RetimingOptions
 from floorcast.errors import FloorcastError
 from floorcast.models.checkpoints import load_checkpoint, load_strictly, save_checkpoint
 from floorcast.models.forecaster import Forecaster, ForecasterOptions, Outputs
@@ -20,15 +18,13 @@ from floorcast.store.recipe import Recipe
 from floorcast.store.runs import Job, Run
 from floorcast.store.store import Store
 from floorcast.timeline.forecast import Forecast
-from floorcast.timeline.rows import cutoffs_s
+from floorcast.timeline.rows import Labels, cutoffs_s
 from floorcast.training.batches import Batching, Example, WindowBatches
-from floorcast.training.forecast_examples import TrainingViews
 from floorcast.training.frozen_base import BASE_FILE, FrozenOutputs, starting_weights
 from floorcast.training.loop import to_tensors
 from floorcast.training.scoring import score_run, select_map
+from floorcast.training.targets import dense_targets, event_targets
 from floorcast.training.task import BaseTask, TaskOptions
-from floorcast.voice.train.readings import Readings, adopt_reader
-from floorcast.voice.train.tables import seated
 
 PREDICT_ROWS = 1024
 
@@ -39,17 +35,11 @@ class ForecastOptions(TaskOptions):
     timeline: Literal["causal_valid", "full"] = "causal_valid"  # the pairs that are in the loss
     event_weight: float = 0.3
     outside_weight: float = 0.01  # of an event target outside the windows
-    retime: RetimingOptions | None = None  # anew for each view in each epoch
-    unseated: float = Field(0.3, ge=0, le=1)  # with seats: the share of recordings trained without
     start_from: str | None = None  # a condition of the run given as `base`, at the same seed
 
     @property
     def features(self) -> set[str]:
         return stored_features(self.model.inputs)
-
-    @property
-    def reads(self) -> bool:
-        return "words.readings" in self.model.inputs
 
     @property
     def frozen_base(self) -> bool:
@@ -65,15 +55,14 @@ class Task(BaseTask):
         self, options: ForecastOptions, run: Run, store: Store, job: Job, device: torch.device
     ):
         super().__init__(options, run, store, job, device)
-        self._readings = Readings(run) if options.reads else None
-        self.examples: list[Example] = []  # unless each epoch has its own
+        self.examples: list[Example] = []
         self._counts: dict[str, int] = {}
         base = options.model.base
         self._frozen = FrozenOutputs(run, base, device) if base else None
         first = next(run.views(store, "train"), None) or next(run.views(store, "select"))
         inputs = self.read(self.source(*first, training=False), frozen=False)
         self.shapes = {name: array.shape[1:] for name, array in inputs.items()}
-        self.model = Forecaster(options.model, self.shapes).to(device)
+        self.model = self.network().to(device)
         if self.model.base is not None and run.recipe.base:
             load_strictly(self.model.base, load_checkpoint(run.path / BASE_FILE), run.recipe.base)
 
@@ -85,11 +74,6 @@ class Task(BaseTask):
         for name, options in conditions.items():
             if options.frozen_base and not recipe.base:
                 raise FloorcastError(f"{name} starts from given weights; name them with --base")
-            stored = options.features - {
-                getattr(branch, "heard", None) for branch in options.model.branch_options.values()
-            }
-            if (options.retime or options.model.head.seat_notes) and (stored or options.model.base):
-                raise FloorcastError(f"{name}: `retime` and seats work on timing and words alone")
             if options.training.keep == "best" and (
                 "select" in recipe.train_on or not store.names("select")
             ):
@@ -107,8 +91,6 @@ class Task(BaseTask):
         has_base = any(options.model.base for options in conditions.values())
         if has_base and run.recipe.base and not (run.path / BASE_FILE).exists():
             save_checkpoint(run.path / BASE_FILE, starting_weights(run.recipe))
-        if any(options.reads for options in conditions.values()):
-            adopt_reader(run)
         store = run.store()
         for options in conditions.values():
             if options.model.base and options.frozen_base and options.training.epochs:
@@ -123,10 +105,15 @@ class Task(BaseTask):
     def score(cls, run: Run, store: Store, splits: list[str]) -> None:
         score_run(run, store, splits)
 
+    def network(self) -> Forecaster:
+        return Forecaster(self.options.model, self.shapes)
+
     def source(self, recording: Recording, view: View, training: bool) -> Source:
-        source = Source(self.store, self.run.features, recording, view, self.job.seed, training)
-        source.readings = self._readings.of(recording) if self._readings else None
-        return source
+        return Source(self.store, self.run.features, recording, view, self.job.seed, training)
+
+    def batch_of(self, source: Source) -> list[Source]:
+        """The view, and then any that the model reads in one batch with it."""
+        return [source]
 
     def read(self, source: Source, frozen: bool) -> Arrays:
         """A view's inputs. With `frozen`, the base's stored outputs stand in for its inputs."""
@@ -140,18 +127,32 @@ class Task(BaseTask):
             inputs |= {name: source[name] for name in model.base.inputs}
         for branch in model.branch_options.values():
             inputs |= branch.read(source)
-        if model.head.seat_notes:
-            inputs["seats.seated"] = source["seats.seated"]
         return inputs
 
+    def training_views(self) -> list[tuple[Recording, View]]:
+        splits = self.run.recipe.train_on
+        return [view for split in splits for view in self.run.views(self.store, split)]
+
+    def example(self, source: Source) -> Example:
+        labels = source.recording.labels(source.view)
+        valid = source.valid(self.run.features)  # so every condition trains on the same rows
+        inputs = self.read(source, self.options.frozen_base)
+        return Example(inputs, self.targets(labels, valid), labels.stretch)
+
+    def targets(self, labels: Labels, valid: np.ndarray) -> Arrays:
+        targets = dense_targets(labels, valid, self.options.timeline)
+        if self.options.model.head.events:
+            targets |= event_targets(labels, valid, self.options.outside_weight)
+        return targets
+
     def start(self) -> None:
-        views = TrainingViews(self)
-        examples = views.plain() if self.options.training.epochs and self.parameter_groups() else []
+        views = self.training_views() if self.options.training.epochs else []
+        sources = (self.source(*view, training=True) for view in views if self.parameter_groups())
+        examples = self.examples = list(map(self.example, sources))
         self._counts = {
             "training_views": len(examples),
             "training_rows": sum(len(example.counted_rows) for example in examples),
         }
-        self.examples = [] if views.varies else examples
         if self.options.start_from:
             earlier = Run(self.run.recipe.base).checkpoint(
                 Job(self.options.start_from, self.job.seed)
@@ -163,20 +164,16 @@ class Task(BaseTask):
 
     def batches(self, epoch: int) -> WindowBatches:
         rng = np.random.default_rng([self.job.seed, epoch])
-        examples = self.examples or list(TrainingViews(self).varied(rng))
-        return WindowBatches(examples, self.options.batches, self.options.model.history, rng)
+        return WindowBatches(self.examples, self.options.batches, self.options.model.history, rng)
 
     def loss(self, batch: dict[str, torch.Tensor]) -> torch.Tensor:
-        if self.options.model.head.seat_notes:
-            batch = {name: tensor.transpose(1, 2).flatten(0, 1) for name, tensor in batch.items()}
         state = {"base": batch["base.before"]} if "base.before" in batch else None
         outputs = self.model(batch, state, self.options.batches.context)
-        loss = self._loss(outputs, batch, "target.")
-        if outputs.mirror is not None:
-            loss = (loss + self._loss(outputs.mirror, batch, "target.mirror.")) / 2
-        return loss
+        return self.loss_of(outputs, batch, "target.")
 
-    def _loss(self, outputs: Outputs, batch: dict[str, torch.Tensor], prefix: str) -> torch.Tensor:
+    def loss_of(
+        self, outputs: Outputs, batch: dict[str, torch.Tensor], prefix: str
+    ) -> torch.Tensor:
         targets = {name.removeprefix(prefix): tensor for name, tensor in batch.items()}
         loss = multiclass_cross_entropy(outputs.logits, targets["classes"], targets["counted"])
         if outputs.events is None:
@@ -207,8 +204,7 @@ class Task(BaseTask):
     def forecast(self, recording: Recording, view: View) -> Forecast:
         """One pass from a zero state, with no reset at gaps."""
         source = self.source(recording, view, training=False)
-        members = seated(source) if self.options.model.head.seat_notes else [source]
-        inputs, *rest = (self.read(member, self.options.frozen_base) for member in members)
+        inputs, *rest = (self.read(own, self.options.frozen_base) for own in self.batch_of(source))
         inputs.pop("base.state", None)
         example = Example(inputs, {}, recording.labels(view).stretch)
         state, probs, events = None, [], []
@@ -216,7 +212,7 @@ class Task(BaseTask):
             rows = np.arange(start, min(start + PREDICT_ROWS, recording.rows))
             parts = [example.take(own, rows, self.options.model.history) for own in [inputs, *rest]]
             block = {name: np.stack([part[name] for part in parts]) for name in inputs}
-            logits, event_logits, state, *_ = self.model(to_tensors(block, self.device), state)
+            logits, event_logits, state = self.model(to_tensors(block, self.device), state)
             probs.append(logits[0].softmax(-1).cpu().numpy())
             if event_logits is not None:
                 events.append(event_logits[0].sigmoid().cpu().numpy())
@@ -243,7 +239,7 @@ class Task(BaseTask):
             self.run.write_forecast(self.job, recording, view, checkpoint, forecast)
 
     def facts(self) -> dict[str, Any]:
-        facts: dict[str, Any] = self._counts | (self._readings.facts if self._readings else {})
+        facts: dict[str, Any] = dict(self._counts)
         for branch in self.options.model.branch_options.values():
             views = self.run.views(self.store, "select")
             facts |= branch.figures(self.source(*view, training=False) for view in views)

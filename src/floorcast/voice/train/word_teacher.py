@@ -1,4 +1,4 @@
-"""A frozen causal language model, and what of it a reader is to learn."""
+"""A frozen causal language model, and what of it a word encoder is to learn."""
 
 import functools
 from collections import Counter
@@ -11,10 +11,11 @@ from transformers import AutoConfig, AutoModelForCausalLM
 from floorcast.corpora.recording import MARKS, Recording
 from floorcast.errors import FloorcastError
 from floorcast.features._pretrained import load_pretrained, load_tokenizer, load_weights
-from floorcast.frontend.words import after_pauses, word_id
+from floorcast.frontend.words import word_id
 from floorcast.models.vocabulary import MEANING_SIZE
 from floorcast.timeline.rows import Word, covered
-from floorcast.voice.train.networks.reader import TAUGHT
+from floorcast.voice.stages.word_encoder import after_pauses
+from floorcast.voice.train.networks.word_encoder import DISTILLED
 
 OPENING = "Transcript of a meeting:\n"
 WINDOW, CONTEXT, WINDOWS_AT_ONCE = 224, 24, 4  # tokens that are read, and tokens before them
@@ -70,7 +71,7 @@ class Teacher:
         return meanings
 
 
-def outcomes(recording: Recording, places: np.ndarray) -> np.ndarray:
+def outcomes(recording: Recording, places: list[int]) -> np.ndarray:
     """For these of one person's words: who speaks soon after each, and its punctuation."""
     ends = np.array([recording.words[place].end_ms for place in places])
     steps = ends[:, None] // STEP_MS + STEPS_AHEAD
@@ -83,11 +84,11 @@ def outcomes(recording: Recording, places: np.ndarray) -> np.ndarray:
     return np.hstack([speaks[0][steps], speaks[1][steps], np.eye(len(MARKS), dtype=bool)[marks]])
 
 
-def fit_lesson(states: np.ndarray, followed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The mean state, and a [width, TAUGHT] projection: linear probes, then the main axes.
+def fit_projection(states: np.ndarray, followed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean state, and a [width, DISTILLED] projection: linear probes, then the main axes.
 
     The probes find the few directions that tell what `followed`, which the main axes may miss. They
-    have too few weights to memorise, and a reader that learns outcomes itself does.
+    have too few weights to memorise, and a word encoder that learns outcomes itself does.
     """
     states = states.astype(np.float32)
     mean, deviation = states.mean(axis=0, dtype=np.float64), states.std(axis=0) + 1e-6
@@ -100,7 +101,7 @@ def fit_lesson(states: np.ndarray, followed: np.ndarray) -> tuple[np.ndarray, np
     probes = probes @ _main_axes(states @ probes, PROBES)
     parts = []
     # Each part is partly whitened, so that its smaller axes count too.
-    for axes, kept, size in [(probes, 0.3, 2.5), (_main_axes(states, TAUGHT - PROBES), 0.5, 1)]:
+    for axes, kept, size in [(probes, 0.3, 2.5), (_main_axes(states, DISTILLED - PROBES), 0.5, 1)]:
         spread = np.sqrt((axes * (covariance @ axes)).sum(axis=0)) + 1e-6
         parts.append(axes * size * spread ** (kept - 1) / np.sqrt(np.mean(spread ** (2 * kept))))
     return mean.astype(np.float32), np.hstack(parts) / deviation[:, None]

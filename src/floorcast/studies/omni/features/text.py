@@ -22,7 +22,7 @@ from floorcast.features._pretrained import (
     load_tokenizer,
     load_weights,
 )
-from floorcast.frontend.media_rows import HeardWord, MediaRows
+from floorcast.frontend.media_rows import KnownWord, MediaRows
 from floorcast.store.arrays import Arrays
 from floorcast.store.store import Store
 from floorcast.studies.omni.thinker.layout import CHUNK_ROWS, LAYERS, WINDOW_ROWS
@@ -56,7 +56,7 @@ class Extractor(PretrainedExtractor):
             raise FloorcastError("the store has no words to take text states from")
         return super().identity(store)
 
-    def step(self, media: MediaRows, state: dict[str, list[HeardWord]]) -> Arrays:
+    def step(self, media: MediaRows, state: dict[str, list[KnownWord]]) -> Arrays:
         words = state.get("words", []) + sorted(media.words, key=lambda word: word.row)
         known = np.array([word.row for word in words], np.int64)
         rows, hop = media.first_row + np.arange(len(media)), self.options.hop
@@ -95,7 +95,7 @@ class Extractor(PretrainedExtractor):
         return self.stored(torch.cat(states))[np.argsort(order)]
 
 
-def transcript(words: Sequence[HeardWord]) -> str:
+def transcript(words: Sequence[KnownWord]) -> str:
     """A line for each turn, without case or punctuation. Speakers are lettered as they appear."""
     letters: dict[str, str] = {}
     lines = []

@@ -1,4 +1,4 @@
-"""What the features that render sound from a bank of voices have in common."""
+"""What the features that render sound from recorded voices have in common."""
 
 import functools
 import zlib
@@ -14,25 +14,25 @@ from floorcast.formats.files import file_digest
 from floorcast.frontend.logmel import SILENCE, log_mel
 from floorcast.settings import Settings
 from floorcast.store.store import Store
-from floorcast.voice.train.scenes.channels import Bank
+from floorcast.voice.train.scenes.channels import Sounds
 
 LEVELS_PER_BEL = 23
 
 
-class BankOptions(Settings):
-    bank: Path = Field(exclude=True)
+class RenderedOptions(Settings):
+    sounds: Path = Field(exclude=True)
     seed: int = 0
 
 
-class BankExtractor(BaseExtractor):
-    """Its options extend `BankOptions`."""
+class RenderedExtractor(BaseExtractor):
+    """Its options extend `RenderedOptions`."""
 
     @functools.cached_property
-    def bank(self) -> Bank:
-        return Bank.read(self.options.bank)
+    def sounds(self) -> Sounds:
+        return Sounds.read(self.options.sounds)
 
     def identity(self, store: Store) -> dict[str, Any]:
-        return {"voices": file_digest(self.options.bank / "voices" / "index.csv")}
+        return {"voices": file_digest(self.options.sounds / "voices" / "index.csv")}
 
     def generator(self, recording: Recording) -> np.random.Generator:
         return np.random.default_rng([self.options.seed, zlib.crc32(recording.name.encode())])

@@ -1,11 +1,11 @@
-"""Rendered monologues of 12 s, over a share of a recording's rows: the ending network's data.
+"""Rendered monologues of 12 s, over a share of a recording's rows: the prosody network's data.
 
     mel       [T, 10, 64]  log-mel in bytes, as in `scenes`
-    ending    [T, 2]       in a pause: `final` and `taught` of the speech before it, or UNKNOWN
+    ending    [T, 2]       in a pause: `final` and `distilled` of the speech before it, or UNKNOWN
     age       [T]          how many rows of that pause came before
     valid     [T]          there is a monologue here
 
-`final` says whether that speech ended its utterance. `taught` is Smart Turn's score for the
+`final` says whether that speech ended its utterance. `distilled` is Smart Turn's score for the
 rendered sound, and so a model-made label.
 """
 
@@ -22,7 +22,7 @@ from floorcast.frontend.resample import ROW_SAMPLES
 from floorcast.store.arrays import Arrays
 from floorcast.store.store import Store
 from floorcast.timeline.rows import TICKS
-from floorcast.voice.train.features._rendered import BankExtractor, BankOptions, mel_bytes
+from floorcast.voice.train.features._rendered import RenderedExtractor, RenderedOptions, mel_bytes
 from floorcast.voice.train.features._smart_turn import SmartTurn
 from floorcast.voice.train.scenes.monologues import render_monologue
 
@@ -32,11 +32,11 @@ NOTICED = 60 * MS  # a pause any younger cannot be told from speech
 ASKED = 250 * MS  # into a pause
 
 
-class MonologueOptions(BankOptions):
+class MonologueOptions(RenderedOptions):
     share: float = Field(0.25, gt=0, le=1)  # an hour of monologues takes a minute
 
 
-class Extractor(BankExtractor):
+class Extractor(RenderedExtractor):
     Options = MonologueOptions
 
     @functools.cached_property
@@ -60,11 +60,11 @@ class Extractor(BankExtractor):
             yield arrays
 
     def _render(self, arrays: Arrays, rng: np.random.Generator) -> None:
-        sound, pauses = render_monologue(self.bank, MONOLOGUE_ROWS * ROW_SAMPLES, rng)
+        sound, pauses = render_monologue(self.sounds, MONOLOGUE_ROWS * ROW_SAMPLES, rng)
         arrays["mel"] = mel_bytes(sound[None])[0]
         for start, end, final in pauses:
             if start + ASKED < len(sound):
                 held = slice((start + NOTICED) // ROW_SAMPLES, end // ROW_SAMPLES)
-                taught = self.teacher.complete(sound[: start + ASKED])
-                arrays["ending"][held] = np.nan_to_num([final, taught], nan=UNKNOWN)
+                distilled = self.teacher.complete(sound[: start + ASKED])
+                arrays["ending"][held] = np.nan_to_num([final, distilled], nan=UNKNOWN)
                 arrays["age"][held] = range(len(arrays["age"][held]))

@@ -1,4 +1,4 @@
-"""Rendered two-channel sound over a recording's real timing: what the listener trains on.
+"""Rendered two-channel sound over a recording's real timing: what the detector trains on.
 
 Each of `passes` covers the recording in scenes of 24 s, each with its own view, voices and room.
 
@@ -19,19 +19,19 @@ from floorcast.frontend.resample import ROW_SAMPLES
 from floorcast.store.arrays import Arrays
 from floorcast.store.store import Store
 from floorcast.timeline.rows import ROW_MS, Span
-from floorcast.voice.train.features._rendered import BankExtractor, BankOptions, mel_bytes
+from floorcast.voice.train.features._rendered import RenderedExtractor, RenderedOptions, mel_bytes
 from floorcast.voice.train.scenes.channels import render_scene
 
 SCENE_ROWS = 120
 NO_VIEW = -1
 
 
-class SceneOptions(BankOptions):
+class SceneOptions(RenderedOptions):
     passes: int = 1
     without_speech: float = 0.1  # share of scenes
 
 
-class Extractor(BankExtractor):
+class Extractor(RenderedExtractor):
     Options = SceneOptions
 
     def extract(self, store: Store, recording: Recording) -> Iterator[Arrays]:
@@ -55,7 +55,7 @@ class Extractor(BankExtractor):
         wearer = recording.views[view].wearer
         if rng.random() < self.options.without_speech:
             view, spans = NO_VIEW, []
-        scene = render_scene(self.bank, spans, wearer, rows * ROW_SAMPLES, rng)
+        scene = render_scene(self.sounds, spans, wearer, rows * ROW_SAMPLES, rng)
         return {
             "mel": mel_bytes(scene.sound).swapaxes(0, 1),
             "speech": activity_ticks(spans, wearer, rows),

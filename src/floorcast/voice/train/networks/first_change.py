@@ -29,13 +29,13 @@ class FirstChange(nn.Module):
         self.register_buffer("oldest", oldest, persistent=False)
 
     def forward(self, dense: torch.Tensor, ages: torch.Tensor) -> torch.Tensor:
-        """[B, T, mode, kind] logits, from a mirrored head's [B, T, mode, 30] and `activity.ages`.
+        """[B, T, mode, kind] logits, from both modes' [B, T, mode, 30] and `activity.ages`.
 
         No gradient reaches the horizons: the few events would only make them memorise.
         """
         probs = dense.detach().unflatten(-1, (HORIZONS, len(CLASSES))).transpose(-1, -2).softmax(-2)
         by_class = probs.split(1, dim=-2)
-        alone = by_class[OTHERS].flip(-3)  # the mirror image's `others` is the wearer alone
+        alone = by_class[OTHERS].flip(-3)  # the swapped view's `others` is the wearer alone
         stays = torch.cat([by_class[BACKGROUND], by_class[WEARER] - alone], -2).clamp(LEAST).log()
         ends = torch.cat([alone, by_class[OTHERS]], -2)
         # A silence began when the later side last spoke, and an overlap when it was last silent.

@@ -1,89 +1,53 @@
-"""Loudness, pitch and timbre at each tick, against the speaker's own recent speech.
+"""The prosody network: from one channel's prosody, how complete its last phrase sounded."""
 
-Taking the speaker and the channel out lets a network trained on few voices carry over to others.
-"""
-
-import numpy as np
 import torch
 from torch import nn
 
-from floorcast.frontend.logmel import BANDS, log_mel
-from floorcast.frontend.resample import RATE, ROW_SAMPLES
+from floorcast.frontend.logmel import BANDS
 from floorcast.models.branches._base import Tensors
-from floorcast.voice.train.networks.averages import moving_average
-from floorcast.voice.train.networks.listener import ripple_filter
+from floorcast.models.recurrent import Recurrent
+from floorcast.settings import Settings
+from floorcast.timeline.rows import TICKS
+from floorcast.voice.train.networks import prosodic_cues
 
-TELEPHONE, HARMONIC = slice(2, 48), slice(3, 36)  # bands below 3.4 kHz; those that resolve pitch
-PITCHES_HZ = np.geomspace(70, 420, 64)
-MEMORY_TICKS = 200
-PAST = 2
-_KEPT = TELEPHONE.stop - TELEPHONE.start
-SIZE = _KEPT + 10
+STEPS = TICKS // 2  # in a row
 
 
-class Prosody(nn.Module):
-    ripple: torch.Tensor
-    combs: torch.Tensor
-    places: torch.Tensor
-    gradient: torch.Tensor
+class ProsodyOptions(Settings):
+    width: int = 96
+    dropout: float = 0.1
+    noise: float = 0.1  # added to the prosody in training
 
-    def __init__(self) -> None:
+
+class ProsodyNetwork(nn.Module):
+    def __init__(self, options: ProsodyOptions) -> None:
         super().__init__()
-        ripple = ripple_filter()[:, HARMONIC]
-        combs = nn.functional.normalize(_harmonic_spectra() @ ripple, dim=1).T
-        for name, constant in [
-            ("ripple", ripple),
-            ("combs", combs),
-            ("places", torch.linspace(-1, 1, len(PITCHES_HZ))[:, None]),
-            ("gradient", torch.gradient(torch.eye(len(PITCHES_HZ)), dim=1)[0]),
-        ]:
-            self.register_buffer(name, constant, persistent=False)
-        self.state_shapes = {"frames": (PAST, BANDS), "usual": (_KEPT + 3,)}
+        self.options, width = options, options.width
+        self.prosody = prosodic_cues.ProsodicCues()
+        self.embed = nn.Sequential(nn.Linear(2 * prosodic_cues.SIZE, width), nn.ReLU())
+        self.syllables, self.phrases = Recurrent(width, width), Recurrent(width, width)
+        self.dropout = nn.Dropout(options.dropout)
+        self.out = nn.Linear(width, 2)
+        own = {"syllables": (2 * width,), "phrases": (2 * width,)}
+        self.state_shapes = self.prosody.state_shapes | own
 
     def forward(
-        self, mel: torch.Tensor, speech: torch.Tensor, state: Tensors
+        self, mel: torch.Tensor, speech: torch.Tensor, state: Tensors | None = None
     ) -> tuple[torch.Tensor, Tensors]:
-        """[B, ticks, 64] bels above silence and [B, ticks, 1] heard speech to [B, ticks, SIZE]."""
-        frames = torch.cat([state["frames"], mel], dim=1)
-        bands = frames[..., TELEPHONE]
-        levels = (bands * np.log(10)).exp().mean(-1, keepdim=True).log() / np.log(10)
-        ripple = frames @ self.ripple
-        ripple = ripple / (ripple.square().sum(-1, keepdim=True) + 0.5).sqrt()
-        fits = ripple @ self.combs
-        fit, level = fits[:, PAST:], levels[:, PAST:]
-        periodic = fit.amax(-1, keepdim=True)
-        voiced = (12 * (periodic - 0.45)).sigmoid() * speech
-        chosen = (20 * fit).softmax(-1)
+        """[B, rows, 10, 64] bels above silence and the detector's [B, rows, 10] probabilities.
 
-        present = torch.cat([level, chosen @ self.places, bands[:, PAST:]], dim=-1)
-        sums = torch.cat([present * voiced, voiced], dim=-1)
-        sums = moving_average(sums, state["usual"], MEMORY_TICKS)
-        usual = (sums[..., :-1] + 1e-3 * present) / (sums[..., -1:] + 1e-3)
-        loudness, pitch, timbre = (present - usual).split([1, 1, _KEPT], dim=-1)
-        audible = (3 * (loudness + 1.7)).sigmoid() * speech
-        voiced = voiced * audible
-
-        # How far the best-fitting comb has moved, which octave errors do not disturb.
-        glide = (chosen * ((fit - fits[:, 1:-1]) @ self.gradient)).sum(-1, keepdim=True)
-        cues = [
-            2 * periodic,
-            2 * (ripple[:, PAST:] * ripple[:, :-PAST]).sum(-1, keepdim=True),
-            2 * (bands[:, PAST:] - bands[:, :-PAST]).abs().mean(-1, keepdim=True),
-            2 * (level - levels[:, 1:-1]).clamp(-1, 1),
-            timbre.clamp(min=-3),
-        ]
-        melody = torch.cat([4 * pitch, 20 * glide], dim=-1).clamp(-2, 2) * voiced
-        parts = [loudness.clamp(-3, 2) + 1, speech, audible, voiced, melody]
-        after = {"frames": frames[:, -PAST:], "usual": sums[:, -1]}
-        return torch.cat([*parts, torch.cat(cues, dim=-1) * audible], dim=-1), after
-
-
-def _harmonic_spectra() -> torch.Tensor:
-    """[pitches, 64] log-mel of even buzzes, with 20 dB between a harmonic and the gaps."""
-    turns = 2 * np.pi * np.arange(ROW_SAMPLES) / RATE
-    buzzes = [
-        sum(np.sin(hertz * n * turns + n * n) for n in range(1, int(3000 / hertz)))
-        for hertz in PITCHES_HZ
-    ]
-    power = (10 ** log_mel(np.array(buzzes, np.float32))[:, 0, 3:]).mean(axis=1)
-    return torch.as_tensor(np.log10(power + 0.01 * power.max(axis=1, keepdims=True))).float()
+        Gives [B, rows, 2] logits of `final` and `distilled`, and the next state.
+        """
+        batch = mel.shape[0]
+        state = state or {k: mel.new_zeros(batch, *shape) for k, shape in self.state_shapes.items()}
+        with torch.autocast(mel.device.type, enabled=False):
+            cues, after = self.prosody(
+                mel.reshape(batch, -1, BANDS), speech.reshape(batch, -1, 1), state
+            )
+        if self.training:
+            cues = cues + self.options.noise * torch.randn_like(cues)
+        steps = self.embed(cues.reshape(batch, -1, 2 * prosodic_cues.SIZE))
+        steps, after["syllables"] = self.syllables(steps, state["syllables"])
+        rows = self.dropout(steps[:, STEPS - 1 :: STEPS])
+        remembered, after["phrases"] = self.phrases(rows, state["phrases"])
+        return self.out(rows + remembered), after

@@ -25,7 +25,7 @@ CLUTTERED = 0.6  # share of scenes with more of what is most easily taken for sp
 
 
 @dataclass(frozen=True)
-class Bank:
+class Sounds:
     """The material for scenes: a folder with `voices/`, `noise/` and `music/`."""
 
     voices: list[Voice]
@@ -33,7 +33,7 @@ class Bank:
     music: list[np.ndarray]
 
     @classmethod
-    def read(cls, folder: Path) -> "Bank":
+    def read(cls, folder: Path) -> "Sounds":
         noise, music = (
             [load_mono(path) for path in sorted((folder / name).iterdir())]
             for name in ("noise", "music")
@@ -53,7 +53,7 @@ class Scene:
 
 
 def render_scene(
-    bank: Bank,
+    sounds: Sounds,
     spans: Sequence[Span],
     wearer: Collection[str],
     length: int,
@@ -62,7 +62,7 @@ def render_scene(
     """`spans` count from the scene's start, and may reach past either end."""
     setup = rng.choice(list(SETUPS), p=list(SETUPS.values()))
     cluttered = rng.random() < CLUTTERED
-    dry = _dry_speech(bank, spans, wearer, length, rng)
+    dry = _dry_speech(sounds, spans, wearer, length, rng)
     rt60_s = rng.uniform(0.15, 0.9)
     far = [setup != "headsets" and rng.random() < 0.4 for _ in range(2)]
     sound = np.stack(
@@ -84,7 +84,7 @@ def render_scene(
             )
             sound[side] += delay(leak, int(rng.uniform(1, 12) * MS)) * gain(rng.uniform(-32, -9))
         if rng.random() < 0.5:  # someone else in the room, whom both microphones hear from afar
-            talk = noise.babble(bank.voices, length, rng, talkers=1)
+            talk = noise.babble(sounds.voices, length, rng, talkers=1)
             for side in range(2):
                 distant = convolve(talk, room_response(rng, rt60_s, rng.uniform(-3, 8)))
                 sound[side] += distant * gain(rng.uniform(-32, -16))
@@ -97,9 +97,9 @@ def render_scene(
     for side in range(2):
         clean = rng.random() < CLEAN.get(setup, (0.1, 0.1))[side]
         if not clean:
-            sound[side] += background(bank, length, rng)
+            sound[side] += background(sounds, length, rng)
         if cluttered and not clean:
-            sound[side] += _clutter(bank, length, rng, levels_db[side], alone=not dry[side].any())
+            sound[side] += _clutter(sounds, length, rng, levels_db[side], alone=not dry[side].any())
         sound[side] = transmit(sound[side], float(np.clip(levels_db[side], -62, -8)), rng)
     if setup == "line":  # a line's echo has been through no room
         echo = delay(sound[0], int(max(0, rng.uniform(-30, 350)) * MS))
@@ -110,7 +110,7 @@ def render_scene(
 
 
 def _dry_speech(
-    bank: Bank,
+    sounds: Sounds,
     spans: Sequence[Span],
     wearer: Collection[str],
     length: int,
@@ -121,7 +121,7 @@ def _dry_speech(
         own = [span for span in spans if span.speaker == speaker]
         speed = int(rng.integers(80, 121)) if rng.random() < 0.7 else 100
         bounds = [(s.start_ms * MS * speed // 100, s.end_ms * MS * speed // 100) for s in own]
-        voice, size = bank.pick_voice(rng), length * speed // 100 + 2
+        voice, size = sounds.pick_voice(rng), length * speed // 100 + 2
         speech = speak(voice, bounds, size, rng, 0.12, room_tone=rng.random() < 0.7)
         swell_db = rng.normal(0, 3) + rng.normal(0, 3.5, 2 + length // (1500 * MS))
         swell = np.interp(np.arange(0, length, MS), np.linspace(0, length, len(swell_db)), swell_db)
@@ -130,34 +130,34 @@ def _dry_speech(
     return dry
 
 
-def background(bank: Bank, length: int, rng: np.random.Generator) -> np.ndarray:
+def background(sounds: Sounds, length: int, rng: np.random.Generator) -> np.ndarray:
     """Against speech at 0 dB."""
     sound = noise.hiss(length, rng) * gain(-rng.triangular(0, 28, 60))
     if rng.random() < 0.45:
-        sound += noise.recorded(bank.noise, length, rng) * gain(rng.uniform(-30, 3))
+        sound += noise.recorded(sounds.noise, length, rng) * gain(rng.uniform(-30, 3))
     if rng.random() < 0.15:
-        sound += noise.recorded(bank.music, length, rng) * gain(rng.uniform(-30, -2))
+        sound += noise.recorded(sounds.music, length, rng) * gain(rng.uniform(-30, -2))
     if rng.random() < 0.1:
-        sound += noise.babble(bank.voices, length, rng) * gain(rng.uniform(-30, -8))
+        sound += noise.babble(sounds.voices, length, rng) * gain(rng.uniform(-30, -8))
     if rng.random() < 0.55:
         sound += noise.bumps(length, rng) * gain(rng.uniform(-28, -2))
     return sound
 
 
 def _clutter(
-    bank: Bank, length: int, rng: np.random.Generator, level_db: float, alone: bool
+    sounds: Sounds, length: int, rng: np.random.Generator, level_db: float, alone: bool
 ) -> np.ndarray:
     """Loud noise where nobody speaks, breath on the microphone, and talk from across the room."""
     sound = np.zeros(length, np.float32)
     if alone and rng.random() < 0.7:
-        sound += noise.recorded(bank.noise, length, rng) * gain(rng.uniform(-45, -10) - level_db)
+        sound += noise.recorded(sounds.noise, length, rng) * gain(rng.uniform(-45, -10) - level_db)
     if rng.random() < 0.3:
         rumble = tone_response(rng, 2, (20, rng.uniform(100, 350)))
         puffs = convolve(noise.bumps(length, rng), rumble)
         sound += puffs * (gain(rng.uniform(-18, 3)) / rms(puffs))
     if rng.random() < 0.4:
         room = room_response(rng, rng.uniform(0.3, 0.9), rng.uniform(-5, 8))
-        talk = convolve(noise.babble(bank.voices, length, rng, talkers=1), room)
+        talk = convolve(noise.babble(sounds.voices, length, rng, talkers=1), room)
         sound += talk * gain(min(rng.uniform(-36, -20), rng.uniform(-72, -60) - level_db))
     return sound
 

@@ -13,7 +13,7 @@ from floorcast.corpora.scenes.acoustics import change_speed, convolve, gain, roo
 from floorcast.corpora.scenes.speech import DECAY, LEAD, paste
 from floorcast.corpora.scenes.voices import FRAME, MS, Voice
 from floorcast.frontend.resample import RATE
-from floorcast.voice.train.scenes.channels import Bank, background, transmit
+from floorcast.voice.train.scenes.channels import Sounds, background, transmit
 
 HESITATES = 0.35  # share of the phrases that are long enough
 FADED = 20 * MS  # of a faded end, what no longer counts as speech
@@ -32,11 +32,11 @@ class _Piece(NamedTuple):
 
 
 def render_monologue(
-    bank: Bank, length: int, rng: np.random.Generator
+    sounds: Sounds, length: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, list[Pause]]:
     # Many real voices teach more than a few synthetic ones with many phrases.
-    anyone = bank.voices[rng.integers(len(bank.voices))]
-    voice = anyone if rng.random() < 0.5 else bank.pick_voice(rng)
+    anyone = sounds.voices[rng.integers(len(sounds.voices))]
+    voice = anyone if rng.random() < 0.5 else sounds.pick_voice(rng)
     speed = int(rng.integers(82, 125))
     dry = np.zeros(length * speed // 100 + 2, np.float32)
     position, pauses = int(rng.uniform(0, 0.6) * RATE), []
@@ -50,7 +50,7 @@ def render_monologue(
             break
     room = room_response(rng, rng.uniform(0.15, 0.7), rng.uniform(3, 35))
     sound = convolve(change_speed(dry, speed, length) * np.float32(voice.gain), room)
-    sound += background(bank, length, rng) * gain(rng.uniform(-20, -3))
+    sound += background(sounds, length, rng) * gain(rng.uniform(-20, -3))
     return transmit(sound, rng.uniform(-48, -14), rng), pauses
 
 

@@ -1,4 +1,4 @@
-"""Gather the listener's training sound, leaving out what the benchmarks hold out.
+"""Gather the detector's training sound, leaving out what the benchmarks hold out.
 
     python -m floorcast.voice.train.synthesis.collect DATA SPOKEN OUT
 

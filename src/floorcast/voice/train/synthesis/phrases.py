@@ -1,6 +1,6 @@
-"""Decode collected sound into a bank of voices, with its utterances cut into phrases.
+"""Decode collected sound into a folder of samples, with its utterances cut into phrases.
 
-    python -m floorcast.voice.train.synthesis.phrases COLLECTED BANK
+    python -m floorcast.voice.train.synthesis.phrases COLLECTED SOUNDS
 
 Silero VAD says where speech may be, so the phrases' bounds are model-made.
 """
@@ -39,12 +39,12 @@ def _mark(path: Path, utterances: list[Utterance]) -> list[tuple[object, ...]]:
     return lines
 
 
-def main(collected: Path, bank: Path) -> None:
+def main(collected: Path, sounds: Path) -> None:
     workers = Workers(os.cpu_count() or 1)
     files = sorted(collected.glob("*/*.opus"), key=lambda file: -file.stat().st_size)
-    targets = [bank / file.relative_to(collected).with_suffix(".npy") for file in files]
+    targets = [sounds / file.relative_to(collected).with_suffix(".npy") for file in files]
     list(workers.map(_decode, list(zip(files, targets, strict=True))))
-    if (bank / "voices/index.csv").exists():  # marked before
+    if (sounds / "voices/index.csv").exists():  # marked before
         return
     table = read_table(collected / "voices/index.csv", ["file", "start_s", "end_s", "ending"])
     starts, ends = ((table.numbers(name) * RATE).astype(int) for name in ("start_s", "end_s"))
@@ -52,7 +52,7 @@ def main(collected: Path, bank: Path) -> None:
     for file, *utterance in zip(
         table.text("file"), starts, ends, table.text("ending"), strict=True
     ):
-        path = (bank / "voices" / file).with_suffix(".npy")
+        path = (sounds / "voices" / file).with_suffix(".npy")
         utterances.setdefault(path, []).append(tuple(utterance))
     calls = [
         (path, own[first : first + UTTERANCES_PER_JOB])
@@ -60,7 +60,7 @@ def main(collected: Path, bank: Path) -> None:
         for first in range(0, len(own), UTTERANCES_PER_JOB)
     ]
     lines = sorted(itertools.chain.from_iterable(workers.map(_mark, calls)))
-    write_table(bank / "voices/index.csv", ["file", "start_s", "end_s", "final"], lines)
+    write_table(sounds / "voices/index.csv", ["file", "start_s", "end_s", "final"], lines)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
-"""Activity with a listener's real errors, for a forecaster to train on.
+"""Activity with a detector's real errors, for a forecaster to train on.
 
-`ticks` is [T, views, 10, 2] in 255ths: what the listener heard wherever a scene was rendered for
-that view or its mirror image, and the annotations elsewhere.
+`ticks` is [T, views, 10, 2] in 255ths: the detector's output wherever a scene was rendered for
+that view or for the same with its sides swapped, and the annotations elsewhere.
 """
 
 import functools
@@ -24,36 +24,40 @@ from floorcast.store.runs import Run
 from floorcast.store.store import Store
 from floorcast.voice.train.features._rendered import LEVELS_PER_BEL
 from floorcast.voice.train.features.scenes import SCENE_ROWS
-from floorcast.voice.train.networks.listener import Listener, ListenerOptions, listen_to_scenes
+from floorcast.voice.train.networks.voice_activity import (
+    DetectorOptions,
+    VoiceActivityDetector,
+    detect_in_scenes,
+)
 
 
-def load_listener(run: Run) -> Listener:
+def load_detector(run: Run) -> VoiceActivityDetector:
     job = run.jobs[0]
     settings = run.recipe.task_settings(job.condition)
-    listener = Listener(ListenerOptions.parse(settings.get("model", {}), run.path))
-    load_strictly(listener, load_checkpoint(run.checkpoint(job)), run.path)
-    return listener.eval()
+    detector = VoiceActivityDetector(DetectorOptions.parse(settings.get("model", {}), run.path))
+    load_strictly(detector, load_checkpoint(run.checkpoint(job)), run.path)
+    return detector.eval()
 
 
-class HeardOptions(Settings):
-    listener: Path = Field(exclude=True)  # a run of the `listener` recipe
+class DetectedOptions(Settings):
+    detector: Path = Field(exclude=True)  # a run of the `voice-activity` recipe
 
 
 class Extractor(BaseExtractor):
-    Options = HeardOptions
+    Options = DetectedOptions
 
-    def __init__(self, options: HeardOptions, device: str | None = None) -> None:
+    def __init__(self, options: DetectedOptions, device: str | None = None) -> None:
         super().__init__(options, device)
-        self.run, self.device = Run(options.listener), choose_device(device)
+        self.run, self.device = Run(options.detector), choose_device(device)
         self.job = self.run.jobs[0]
 
     @functools.cached_property
-    def listener(self) -> Listener:
-        return load_listener(self.run).to(self.device)
+    def detector(self) -> VoiceActivityDetector:
+        return load_detector(self.run).to(self.device)
 
     def identity(self, store: Store) -> dict[str, Any]:
         scenes = [feature.key for feature in self.run.features.values()]
-        return {"listener": file_digest(self.run.checkpoint(self.job)), "scenes": scenes}
+        return {"detector": file_digest(self.run.checkpoint(self.job)), "scenes": scenes}
 
     def extract(self, store: Store, recording: Recording) -> Iterator[Arrays]:
         ((name, feature),) = self.run.features.items()
@@ -64,11 +68,11 @@ class Extractor(BaseExtractor):
         everyone = {span.speaker for span in recording.speech or []}
         for index, view in enumerate(scenes["view"].T):
             mel = scenes["mel"][:, index] / np.float32(LEVELS_PER_BEL)
-            heard = listen_to_scenes(self.listener, mel, SCENE_ROWS)
-            heard = np.rint(255 * heard)
+            detected = detect_in_scenes(self.detector, mel, SCENE_ROWS)
+            detected = np.rint(255 * detected)
             for scene_view, own in enumerate(wearers):
-                rows_heard = view == scene_view
-                ticks[rows_heard, scene_view] = heard[rows_heard]
+                rendered = view == scene_view
+                ticks[rendered, scene_view] = detected[rendered]
                 if everyone - own in wearers:
-                    ticks[rows_heard, wearers.index(everyone - own)] = heard[rows_heard, :, ::-1]
+                    ticks[rendered, wearers.index(everyone - own)] = detected[rendered, :, ::-1]
         yield {"ticks": ticks}

@@ -1,4 +1,4 @@
-"""The listener: from two channels of log-mel, who speaks at each tick.
+"""The voice activity detector: from two channels of log-mel, who speaks at each tick.
 
 One network hears each channel with the other as its partner. It aligns the partner in time and
 compares the two, which is how it tells a speaker from cross-talk and echo.
@@ -22,7 +22,7 @@ LAG_MEMORY_TICKS = 300
 LASTING_SHARPNESS, INSTANT_SHARPNESS = 60, 10  # how strongly each likeness picks a lag
 
 
-class ListenerOptions(Settings):
+class DetectorOptions(Settings):
     channels: tuple[int, int, int] = (16, 32, 32)
     width: int = 128
 
@@ -81,8 +81,8 @@ class PartnerAlignment(nn.Module):
         return parts / (parts.square().sum(-1, keepdim=True) + 1).sqrt()
 
 
-class Listener(nn.Module):
-    def __init__(self, options: ListenerOptions) -> None:
+class VoiceActivityDetector(nn.Module):
+    def __init__(self, options: DetectorOptions) -> None:
         super().__init__()
         first, second, third = options.channels
         width = options.width
@@ -143,10 +143,12 @@ def _across_bands(inputs: int, outputs: int, kernel: int) -> list[nn.Module]:
 
 
 @torch.no_grad()
-def listen_to_scenes(listener: Listener, mel: np.ndarray, scene_rows: int) -> np.ndarray:
-    """[T, 2, 10, 64] of consecutive scenes, each heard afresh, to [T, 10, 2] probabilities."""
+def detect_in_scenes(
+    detector: VoiceActivityDetector, mel: np.ndarray, scene_rows: int
+) -> np.ndarray:
+    """[T, 2, 10, 64] of consecutive scenes, each taken afresh, to [T, 10, 2] probabilities."""
     padded = np.pad(mel.astype(np.float32), [(0, -len(mel) % scene_rows), (0, 0), (0, 0), (0, 0)])
     scenes = torch.as_tensor(padded).unflatten(0, (-1, scene_rows)).transpose(1, 2)
-    device = next(listener.parameters()).device
-    speech = torch.cat([listener(part.to(device))[0] for part in scenes.split(4)])
+    device = next(detector.parameters()).device
+    speech = torch.cat([detector(part.to(device))[0] for part in scenes.split(4)])
     return speech.sigmoid().permute(0, 2, 3, 1).flatten(0, 1)[: len(mel)].cpu().numpy()

@@ -46,7 +46,7 @@ class Retiming(NamedTuple):
             known_ms = time_ms + -time_ms % TICK_MS
             return math.ceil(slowness * known_ms) + delay_ms + aside_ms * (speaker in aside)
 
-        earlier = self.rows(np.arange(recording.rows))
+        earlier = self._resampled(np.arange(recording.rows), self._rows(recording.rows), ROW_MS)
         starts = np.searchsorted(earlier, recording.stretch_starts).tolist()
         censored = np.flatnonzero(np.isin(earlier, recording.censored_rows)).tolist()
         return dataclasses.replace(
@@ -64,10 +64,6 @@ class Retiming(NamedTuple):
             clips=[],
             arrays={},
         )
-
-    def rows(self, values: np.ndarray) -> np.ndarray:
-        """[T, ...] values at the new cutoffs."""
-        return self._resampled(values, self._rows(len(values)), ROW_MS)
 
     def ticks(self, values: np.ndarray) -> np.ndarray:
         """[T, 10, ...] values at the new ticks. They cannot follow people who are moved aside."""

@@ -1,4 +1,4 @@
-"""Train the ending network on a `monologues` feature, behind the listener given as `base`."""
+"""Train the prosody network on a `monologues` feature, behind the detector given as `base`."""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -16,21 +16,21 @@ from floorcast.store.store import Store
 from floorcast.training.batches import Batching, Example
 from floorcast.training.loop import to_tensors
 from floorcast.training.task import TaskOptions
-from floorcast.voice.train.export_listener import export_listener
+from floorcast.voice.train.export_sound import export_sound
 from floorcast.voice.train.features._rendered import LEVELS_PER_BEL
-from floorcast.voice.train.features.heard import load_listener
+from floorcast.voice.train.features.detected_activity import load_detector
 from floorcast.voice.train.features.monologues import MONOLOGUE_ROWS, UNKNOWN
-from floorcast.voice.train.networks.ending import Ending, EndingOptions
-from floorcast.voice.train.networks.listener import listen_to_scenes
+from floorcast.voice.train.networks.prosody import ProsodyNetwork, ProsodyOptions
+from floorcast.voice.train.networks.voice_activity import detect_in_scenes
 from floorcast.voice.train.tasks._sound import SoundTask, vary
 
 DECISIVE_ROWS = 2  # of a pause; later ones only have to remember
 SETTLING_ROWS = 5  # of a window, whose phrase may lie before it
 
 
-class EndingTaskOptions(TaskOptions):
+class ProsodyTaskOptions(TaskOptions):
     monologues: str = "monologues"
-    model: EndingOptions = EndingOptions()
+    model: ProsodyOptions = ProsodyOptions()
     batches: Batching = Batching()
 
     @property
@@ -39,21 +39,23 @@ class EndingTaskOptions(TaskOptions):
 
 
 class Task(SoundTask):
-    Options = EndingTaskOptions
-    options: EndingTaskOptions
-    model: Ending
+    Options = ProsodyTaskOptions
+    options: ProsodyTaskOptions
+    model: ProsodyNetwork
 
     def __init__(
-        self, options: EndingTaskOptions, run: Run, store: Store, job: Job, device: torch.device
+        self, options: ProsodyTaskOptions, run: Run, store: Store, job: Job, device: torch.device
     ):
         super().__init__(options, run, store, job, device)
-        self.listener = load_listener(Run(run.recipe.base)).to(device)
-        self.model = Ending(options.model).to(device)
+        self.detector = load_detector(Run(run.recipe.base)).to(device)
+        self.model = ProsodyNetwork(options.model).to(device)
 
     @classmethod
     def check(cls, conditions: Mapping[str, Any], recipe: Recipe, store: Store) -> None:
-        if not recipe.base or Run(recipe.base).recipe.task != "listen":
-            raise FloorcastError("the ending network needs a listener; name its run with --base")
+        if not recipe.base or Run(recipe.base).recipe.task != "voice-activity":
+            raise FloorcastError(
+                "the prosody network needs a run of voice-activity; name it with --base"
+            )
 
     def examples(self, split: str) -> Iterator[Example]:
         name = self.options.monologues
@@ -64,7 +66,7 @@ class Task(SoundTask):
             arrays = {key: array[stored["valid"]] for key, array in stored.items()}
             mel = arrays["mel"]
             beside_silence = np.stack([mel, np.zeros_like(mel)], 1) / np.float32(LEVELS_PER_BEL)
-            speech = listen_to_scenes(self.listener, beside_silence, MONOLOGUE_ROWS)[..., 0]
+            speech = detect_in_scenes(self.detector, beside_silence, MONOLOGUE_ROWS)[..., 0]
             weights = np.where(arrays["age"] < DECISIVE_ROWS, 1, 0.25)[:, None]
             weights = (weights * (arrays["ending"] != UNKNOWN)).astype(np.float16)
             targets = {"ending": arrays["ending"], "counted": weights}
@@ -92,5 +94,5 @@ class Task(SoundTask):
         return {"ap_final": (100 * average_precision(final, np.concatenate(scores)), len(final))}
 
     def export(self, folder: Path, half: bool) -> dict[str, Any]:
-        export_listener(self.listener, self.model, folder, half)
+        export_sound(self.detector, self.model, folder, half)
         return {}

@@ -1,4 +1,4 @@
-"""What is heard of a turn's end moves the ten horizons, checked row by row in plain Python."""
+"""The sound of a turn's end moves the ten horizons, checked row by row in plain Python."""
 
 import functools
 import json
@@ -15,24 +15,26 @@ from floorcast.runtime.manifest import BUNDLED
 from floorcast.timeline.forecast import Forecast
 from tests.runtime.test_predict import CALL
 
-WEIGHTS = {"final": 0.5, "taught": 0.5, "offset": 0.3, "pair_horizons": 0.4}
+WEIGHTS = {"final": 0.5, "distilled": 0.5, "offset": 0.3, "pair_horizons": 0.4}
 call = functools.cache(lambda: load_sound(CALL))
 
 
 @pytest.fixture(scope="module")
 def models(tmp_path_factory):
-    """The bundled networks, deaf to endings and with WEIGHTS."""
+    """The bundled networks, deaf to prosody and with WEIGHTS."""
 
     def weighted(weights):
         folder = shutil.copytree(BUNDLED, tmp_path_factory.mktemp("weights") / "model")
-        (folder / "model.json").write_text(json.dumps({"format_version": 1, "ending": weights}))
+        index = json.loads((folder / "model.json").read_text())
+        index["stages"]["turn-end"] = weights
+        (folder / "model.json").write_text(json.dumps(index))
         return floorcast.load(folder)
 
     return weighted({}), weighted(WEIGHTS)
 
 
-def expected_probs(deaf, heard, timing):
-    """`heard` has each side's log-odds of a complete phrase."""
+def expected_probs(deaf, complete, timing):
+    """`complete` has each side's log-odds of a complete phrase."""
     probs, last, pauses = deaf.probs.astype(float), {}, set()
     for row, now in enumerate(deaf.now > 0.5):
         last |= {side: row for side in (0, 1) if now[side]}
@@ -45,7 +47,7 @@ def expected_probs(deaf, heard, timing):
             takes_over += silent * horizon[2 - paused]
             silent *= horizon[0]
         own = math.log(takes_over / goes_on)
-        wanted = timing * own + heard[paused][row] + WEIGHTS["offset"]
+        wanted = timing * own + complete[paused][row] + WEIGHTS["offset"]
         for horizon in probs[row]:
             horizon[2 - paused] *= math.exp(wanted - own)
             horizon[1:] *= (1 - horizon[0]) / horizon[1:].sum()
@@ -55,14 +57,14 @@ def expected_probs(deaf, heard, timing):
 
 
 @pytest.mark.parametrize(("mode", "timing"), [("pair", WEIGHTS["pair_horizons"]), ("group", 1)])
-def test_each_sides_ending_moves_the_horizons_in_its_pauses(models, mode, timing):
+def test_each_sides_prosody_moves_the_horizons_in_its_pauses(models, mode, timing):
     deaf, hearing = (model.stream(mode=mode).push(*call()) for model in models)
     exchanged = models[0].stream().push(*call()[::-1])
-    heard = [logit(forecast.extras["complete"]) for forecast in (exchanged, deaf)]
-    np.testing.assert_allclose(hearing.probs, expected_probs(deaf, heard, timing), atol=1e-4)
+    complete = [logit(forecast.extras["complete"]) for forecast in (exchanged, deaf)]
+    np.testing.assert_allclose(hearing.probs, expected_probs(deaf, complete, timing), atol=1e-4)
 
 
-def test_no_ending_is_heard_from_a_flag(models):
+def test_a_flag_has_no_prosody(models):
     phrase_and_pause = np.pad(call()[1, :32_000], (0, 48_000))
     rows = np.split(np.tile(phrase_and_pause, 2), 50)
 
@@ -71,8 +73,8 @@ def test_no_ending_is_heard_from_a_flag(models):
         return Forecast.join([stream.push(row, 14 <= i < 20 or None) for i, row in enumerate(rows)])
 
     deaf, hearing = map(flagged, models)
-    heard = [np.zeros(len(rows)), logit(deaf.extras["complete"])]
-    expected = expected_probs(deaf, heard, WEIGHTS["pair_horizons"])
+    complete = [np.zeros(len(rows)), logit(deaf.extras["complete"])]
+    expected = expected_probs(deaf, complete, WEIGHTS["pair_horizons"])
     np.testing.assert_allclose(hearing.probs, expected, atol=1e-4)
 
 

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from floorcast.corpora.recording import Recording
-from floorcast.corpora.retiming import Retiming
 from floorcast.frontend.activity import activity_ticks
 from floorcast.timeline.rows import Span, Word
+from floorcast.voice.train.retiming import Retiming
 from tests.factories import recording, small_store
 
 
@@ -32,5 +32,14 @@ def test_words_and_gaps_move_with_the_speech():
 def test_features_of_media_cannot_be_retimed(tmp_path, refused):
     store = small_store(tmp_path / "store", seconds=10).path
     base = '--set=model.base.inputs=["activity.ticks"]'
-    run = ("run", "timing", "--store", store, "-o", tmp_path / "run", "--set=retime.pace=0.1")
+    run = (
+        "run",
+        "timing",
+        "--set=task=voice-forecast",
+        "--store",
+        store,
+        "-o",
+        tmp_path / "run",
+        "--set=retime.pace=0.1",
+    )
     assert "timing and words alone" in refused(*run, base, "--set=model.base.train=all")

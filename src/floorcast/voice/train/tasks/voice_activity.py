@@ -1,4 +1,4 @@
-"""Train the listener on a `scenes` feature."""
+"""Train the voice activity detector on a `scenes` feature."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,16 +14,20 @@ from floorcast.store.store import Store
 from floorcast.timeline.rows import CLASSES
 from floorcast.training.batches import Batching, Example
 from floorcast.training.task import TaskOptions
-from floorcast.voice.train.export_listener import export_listener
+from floorcast.voice.train.export_sound import export_sound
 from floorcast.voice.train.features._rendered import LEVELS_PER_BEL
 from floorcast.voice.train.features.scenes import SCENE_ROWS
-from floorcast.voice.train.networks.listener import Listener, ListenerOptions, listen_to_scenes
+from floorcast.voice.train.networks.voice_activity import (
+    DetectorOptions,
+    VoiceActivityDetector,
+    detect_in_scenes,
+)
 from floorcast.voice.train.tasks._sound import SoundTask, vary
 
 
-class ListenOptions(TaskOptions):
+class VoiceActivityOptions(TaskOptions):
     scenes: str = "scenes"
-    model: ListenerOptions = ListenerOptions()
+    model: DetectorOptions = DetectorOptions()
     batches: Batching = Batching()
     short_pause: float = 0.33  # the target within a short pause, which is not quite silence
     short_pause_ticks: int = 60
@@ -34,15 +38,15 @@ class ListenOptions(TaskOptions):
 
 
 class Task(SoundTask):
-    Options = ListenOptions
-    options: ListenOptions
-    model: Listener
+    Options = VoiceActivityOptions
+    options: VoiceActivityOptions
+    model: VoiceActivityDetector
 
     def __init__(
-        self, options: ListenOptions, run: Run, store: Store, job: Job, device: torch.device
+        self, options: VoiceActivityOptions, run: Run, store: Store, job: Job, device: torch.device
     ):
         super().__init__(options, run, store, job, device)
-        self.model = Listener(options.model).to(device)
+        self.model = VoiceActivityDetector(options.model).to(device)
 
     def examples(self, split: str) -> Iterator[Example]:
         name = self.options.scenes
@@ -69,15 +73,15 @@ class Task(SoundTask):
 
     def figures(self, examples: list[Example]) -> dict[str, tuple[float, int]]:
         mels = (example.inputs["mel"] / np.float32(LEVELS_PER_BEL) for example in examples)
-        scores = np.concatenate([listen_to_scenes(self.model, m, SCENE_ROWS)[:, -1] for m in mels])
+        scores = np.concatenate([detect_in_scenes(self.model, m, SCENE_ROWS)[:, -1] for m in mels])
         truth = np.concatenate([example.targets["speech"][:, -1] for example in examples])
         return {
-            f"ap_{side}_now": (100 * average_precision(own, heard), len(own))
-            for side, own, heard in zip(CLASSES[1:], truth.T, scores.T, strict=True)
+            f"ap_{side}_now": (100 * average_precision(own, detected), len(own))
+            for side, own, detected in zip(CLASSES[1:], truth.T, scores.T, strict=True)
         }
 
     def export(self, folder: Path, half: bool) -> dict[str, Any]:
-        export_listener(self.model, None, folder, half)
+        export_sound(self.model, None, folder, half)
         return {}
 
 

@@ -1,0 +1,1 @@
+"""The steps from rows to forecasts that come with the bundled model."""

@@ -1,0 +1,1 @@
+"""Evidence that only the bundled model reads."""
