@@ -4,6 +4,7 @@ This happens in memory. A stored file is never rewritten, so a frozen run's hash
 """
 
 import copy
+import json
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -51,7 +52,8 @@ def migrate_run(index: Index) -> Index:
 
 
 def _from_1(index: Index) -> None:
-    recipe = index["recipe"]
+    text = json.dumps(index["recipe"]).replace('"activity.habits"', '"activity.interaction"')
+    recipe = index["recipe"] = json.loads(text)
     recipe.setdefault("base_job", "")
     recipe["task"], index["renamed"] = _TASKS.get(recipe["task"], recipe["task"]), _RENAMED
     for settings in (recipe, *recipe["conditions"].values()):
@@ -69,9 +71,6 @@ def _from_1(index: Index) -> None:
             if "reader" in branch:
                 branch["kind"] = "encoded-words" if branch.pop("reader") else "words"
                 recipe["task"] = "voice-forecast"
-            if "reads" in branch:
-                ours = {old: name for name, old in _RENAMED.items()}
-                branch["reads"] = [ours.get(name, name) for name in branch["reads"]]
         if {*settings, *head} & _VOICE_KEYS:
             recipe["task"] = "voice-forecast"
 
