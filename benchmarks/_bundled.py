@@ -1,5 +1,6 @@
 """The bundled model's forecasts for annotated conversations, and the figures that are compared."""
 
+import dataclasses
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from floorcast.metrics.evaluate import evaluate
 from floorcast.runtime.conversation import Conversation
 from floorcast.runtime.manifest import BUNDLED, FORECASTER
 from floorcast.runtime.model import Model
+from floorcast.runtime.stages._base import SIDES
 from floorcast.store.ledger import open_test
 from floorcast.store.store import Store
 from floorcast.timeline.forecast import Forecast
@@ -26,6 +28,8 @@ HEADLINE = DENSE | {
     for kind in ("entry", "yield")
     for name in (f"false_{kind}_at_50", f"false_{kind}_at_80")
 }
+ROUNDING = 0.05  # of the released figures, which the benchmarks must not fall behind
+DEVELOPMENT = "AMI's select and test are development sets: they chose the model's design."
 
 
 def ami_test_store(benchmark: str) -> Store:
@@ -35,6 +39,19 @@ def ami_test_store(benchmark: str) -> Store:
 
 def views_of(recordings: Iterable[Recording], mode: str) -> list[tuple[Recording, View]]:
     return [(r, view) for r in recordings for view in r.views if view.mode == mode]
+
+
+def pooled_view(recording: Recording, view: View) -> tuple[Recording, View]:
+    """With one name for each side, which is all that sound, a stream or the GRU is given."""
+
+    def side(speaker: str) -> str:
+        return SIDES[speaker not in view.wearer]
+
+    speech = [span._replace(speaker=side(span.speaker)) for span in recording.speech or []]
+    words = [word._replace(speaker=side(word.speaker)) for word in recording.words]
+    return dataclasses.replace(recording, speech=speech, words=words), view._replace(
+        wearer=SIDES[:1]
+    )
 
 
 def forecast_view(model: Model, recording: Recording, view: View, words: bool = True) -> Forecast:

@@ -1,4 +1,7 @@
-"""The bundled model's entries and yields on AMI's group views, beside the baselines."""
+"""The bundled model's entries and yields on AMI's group views, beside the baselines.
+
+The target is not to fall behind the release, with no recall over 5 points below what was asked.
+"""
 
 import tempfile
 from collections.abc import Sequence
@@ -8,7 +11,7 @@ from typing import Any
 import numpy as np
 
 import floorcast
-from benchmarks._bundled import ami_test_store, forecast_view, views_of
+from benchmarks._bundled import DEVELOPMENT, ami_test_store, forecast_view, views_of
 from benchmarks._common import Size, ami_store, data
 from floorcast.annotations.ami import ami_annotations
 from floorcast.annotations.table import Annotations, add_annotations
@@ -22,7 +25,9 @@ from floorcast.metrics.thresholds import parse_calibration
 from floorcast.timeline.forecast import Forecast
 from floorcast.timeline.windows import KINDS
 
-LEAST_REDUCTION, RECALL_TOLERANCE = 35, 5
+RECALL_TOLERANCE = 5
+# Version 0.1.0's reduction of the best baseline's false rate, in percent.
+RELEASED = {"select": {"entry": 39.6, "yield": 38.8}, "test": {"entry": 34.8, "yield": 45.0}}
 
 
 def main(size: Size) -> dict[str, Any]:
@@ -45,8 +50,8 @@ def main(size: Size) -> dict[str, Any]:
         for prefix in ("", OPPORTUNITY)
         for kind in KINDS
     }
-    misses = [abs(found[k][f"recall_for_{r}"][0] - r) for k in KINDS for r in RECALLS]
-    reduced = found["entry"]["reduction_percent"][0] >= LEAST_REDUCTION
+    misses = [r - found[k][f"recall_for_{r}"][0] for k in KINDS for r in RECALLS]
+    reduced = all(found[k]["reduction_percent"][0] >= RELEASED[split][k] for k in KINDS)
     return {
         "split": split,
         **found,
@@ -54,7 +59,7 @@ def main(size: Size) -> dict[str, Any]:
         "entries_over_speech_per_hour": round(
             figures["entry_over_speech_per_hour_for_recall_50", ""].value, 1
         ),
-        "notes": ["opportunity results are provisional"]
+        "notes": [DEVELOPMENT, "opportunity results are provisional"]
         + ["the thresholds are in_sample"] * (not size.test),
         "target_met": reduced and max(misses) <= RECALL_TOLERANCE,
     }

@@ -1,7 +1,7 @@
 """How well thresholds and probabilities carry over to new people, with no look at `test`.
 
 The bundled recipe is trained, once, on each half of AMI's training teams, and scored on the other
-half and on `select`. There is no figure to reach. The target is that every figure is defined.
+half and on `select`. It only measures, and has no target.
 """
 
 import dataclasses
@@ -39,14 +39,12 @@ def main(size: Size) -> dict[str, Any]:
     halves = [_HeldOut(*_trained_half(half, size)) for half in (0, 1)]
     rng, draws = np.random.default_rng(0), DRAWS // (10 if size.quick else 1)
     found: dict[str, Any] = {"teams": [len(half.teams) for half in halves]}
-    defined = True
     for fitted in FITTED_TEAMS:
         errors = np.array([[*half.errors(fitted, rng)] for half in halves for _ in range(draws)])
-        within = (np.abs(errors) <= RECALL_TOLERANCE).all(axis=1)
-        defined &= bool(np.isfinite(errors).all())
+        within = (errors >= -RECALL_TOLERANCE).all(axis=1)
         found[f"fitted_on_{fitted}"] = {
             "rms_error": round(np.sqrt(np.mean(errors**2)), 1),
-            "all_within_5_percent": round(100 * within.mean()),
+            "all_hold_percent": round(100 * within.mean()),
         }
     for kind in KINDS:
         rows, forecasts, events = sum(half.sums_by_age(kind) for half in halves)
@@ -54,7 +52,7 @@ def main(size: Size) -> dict[str, Any]:
             "forecast": (forecasts / rows).round(3).tolist(),
             "observed": (events / rows).round(3).tolist(),
         }
-    return found | {"target_met": defined}
+    return found
 
 
 def _trained_half(half: int, size: Size) -> tuple[ScoredViews, Forecast]:

@@ -15,11 +15,11 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks._cluster import kill_worker_in, local_cluster
 from benchmarks._common import Size
-from benchmarks._made_up import results, write_calls
 from floorcast.cli import main as floorcast
 from floorcast.training import loop, runner  # noqa: F401 (imported before forking)
+from tests.cluster import kill_worker_in, local_cluster
+from tests.made_up import results, write_calls
 
 TRAINING = ["--set", "seeds=[0,1]", "--set", "batches.rows=32", "--set", "training.epochs=3"]
 

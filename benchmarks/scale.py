@@ -4,10 +4,10 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-from benchmarks._cluster import local_cluster
 from benchmarks._common import Size, measure_command
-from benchmarks._made_up import results, write_calls
 from floorcast.store.prepare import prepare
+from tests.cluster import local_cluster
+from tests.made_up import results, write_calls
 
 
 def main(size: Size) -> dict[str, Any]:

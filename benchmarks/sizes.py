@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks._common import Size, measure_command
-from benchmarks._made_up import write_calls
 from floorcast.formats.files import write_text
+from tests.made_up import write_calls
 
 MEMORY_CAP_MB = {"predict": 300, "extract": 300, "run": 1000}
 

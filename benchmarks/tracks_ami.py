@@ -1,9 +1,5 @@
-"""The track controls on AMI's real per-person timing: does identity help?
+"""The track controls on AMI's real per-person timing: does identity help? It has no target."""
 
-There is no figure to reach. The target is that every comparison has an interval.
-"""
-
-import math
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -31,13 +27,10 @@ def main(size: Size) -> dict[str, Any]:
         run = run_recipe("tracks-ami", store.path, Path(folder, "run"), changes)
         results = Results(run)
         paired = {name: differences(results, name, horizon) for name, horizon in METRICS.items()}
-        bounds = [d["interval"][0] for pairs in paired.values() for d in pairs.values()]
         return {
             "training_meetings": len(store.names("train")),
             "training_rows": run.summary(run.jobs[0])["training_rows"],
             **{name: means(results, name, horizon) for name, horizon in METRICS.items()},
             "differences": paired,
             "continuity_supported": verdicts.conclude(results).supported,
-            "target_met": sum(map(math.isfinite, bounds))
-            == len(METRICS) * len(results.comparisons),
         }

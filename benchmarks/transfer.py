@@ -3,7 +3,14 @@
 from typing import Any
 
 import floorcast
-from benchmarks._bundled import DENSE, ami_persistence, forecast_view, headline, views_of
+from benchmarks._bundled import (
+    DENSE,
+    ami_persistence,
+    forecast_view,
+    headline,
+    pooled_view,
+    views_of,
+)
 from benchmarks._common import Size, data
 from floorcast.corpora.readers import folder
 from floorcast.formats.transcripts import read_rttm
@@ -12,6 +19,8 @@ from floorcast.frontend.media_rows import load_sound
 from floorcast.timeline.rows import Labels
 from floorcast.voice.train.synthesis.silero import Silero
 
+GRU_MAP = 70.6  # a plain GRU's on chime6, with pooled speakers
+
 
 def main(size: Size) -> dict[str, Any]:
     model = floorcast.load()
@@ -19,6 +28,7 @@ def main(size: Size) -> dict[str, Any]:
     labels = [recording.labels(view) for recording, view in views]
     group = ami_persistence("group", size)
     chime = headline(labels, [forecast_view(model, *view) for view in views])
+    pooled = headline(labels, [forecast_view(model, *pooled_view(*view)) for view in views])
     chime_baseline = headline(labels, [group.forecast(v.wearer, v.others) for v in labels])
 
     pair, silero = ami_persistence("pair", size), Silero()
@@ -34,8 +44,10 @@ def main(size: Size) -> dict[str, Any]:
     calls, calls_baseline = headline(labels, own), headline(labels, peer)
     return {
         "chime6": chime,
+        "chime6_pooled": pooled,
         "chime6_persistence_mean_map": chime_baseline["mean_map"],
         **{f"calls_{name}": calls[name] for name in DENSE},
         **{f"calls_silero_persistence_{name}": calls_baseline[name] for name in DENSE},
-        "target_met": chime["mean_map"] >= 70.6,
+        "notes": ["These are development sets: they chose parts of the model's design."],
+        "target_met": pooled["mean_map"] >= GRU_MAP,
     }

@@ -21,10 +21,13 @@ from floorcast.formats.media import probe, read_pictures
 from floorcast.frontend.media_rows import PICTURES_PER_ROW, load_sound
 from floorcast.frontend.resample import ROW_SAMPLES
 from floorcast.report.results import Results
-from floorcast.report.verdicts import learned_conditions, oracle_gap_share
 from floorcast.runtime.model import Model
 from floorcast.settings import parse_assignments
 from floorcast.store.seal import freeze
+from floorcast.studies.visible_speakers.reports.visible_speakers import (
+    learned_conditions,
+    oracle_gap_share,
+)
 from floorcast.training.export import export
 from floorcast.training.extract import extract
 from floorcast.training.runner import run_recipe, score_test

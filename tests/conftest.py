@@ -6,6 +6,8 @@ import pytest
 from hypothesis import settings
 
 from floorcast.cli import main
+from floorcast.report.results import Results
+from tests.report.runs import make_run, make_store
 
 settings.register_profile("quick", max_examples=25, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
@@ -50,3 +52,10 @@ def refused(cli):
         return lines[-1]
 
     return run
+
+
+@pytest.fixture
+def results(tmp_path):
+    """The results of a run whose conditions have given skills."""
+    store = make_store(tmp_path / "skills-store")
+    return lambda skills, **settings: Results(make_run(tmp_path / "run", store, skills, **settings))

@@ -3,7 +3,7 @@
 import torch
 from transformers import AutoModelForCausalLM, LlamaConfig
 
-from benchmarks._random_omni import tokenizer
+from tests.studies.omni.random_thinker import tokenizer
 
 
 def save_language_model(folder, spread=0.3):

@@ -6,8 +6,8 @@ from types import SimpleNamespace
 import numpy as np
 
 import floorcast
-from benchmarks._made_up import write_calls
 from floorcast import registry
+from tests.made_up import write_calls
 
 PAGE = (Path(__file__).parents[1] / "docs/extending.md").read_text()
 

@@ -12,7 +12,6 @@ TABLE = re.findall(
 LAYERS = ["errors", "limits", "settings", "registry"] + [
     n for names, _ in TABLE for n in re.findall(r"\w+", names)
 ]
-UNTANGLING = ("training/base_settings.py",)
 
 
 def imported_modules(path):

@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 from floorcast.errors import FloorcastError
 
-Kind = Literal["readers", "features", "branches", "tasks", "recipes", "stages", "reports"]
+Kind = Literal["readers", "features", "branches", "tasks", "recipes", "stages", "reports", "bases"]
 ROOT = Path(__file__).parent
 CORE: dict[Kind, str] = {
     "readers": "corpora/readers",  # defines `Options` and `prepare`
@@ -20,7 +20,8 @@ CORE: dict[Kind, str] = {
     "tasks": "training/tasks",  # defines `Task`
     "recipes": "training/recipes",  # a TOML file
     "stages": "runtime/stages",  # defines `Stage`
-    "reports": "report/studies",  # defines `STUDY`
+    "reports": "report/studies",  # defines `Study`
+    "bases": "models/bases",  # says which features a base network reads
 }
 _registered: dict[tuple[Kind, str], Any] = {}
 

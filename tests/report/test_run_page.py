@@ -9,10 +9,10 @@ import pytest
 from floorcast.corpora.recording import Clip, speaker_views
 from floorcast.formats.media import write_sound
 from floorcast.metrics.results import Line, read_metrics, write_metrics
-from floorcast.report.reported import RELEASED_INPUTS
 from floorcast.report.results import Results
 from floorcast.report.tables import Table
 from floorcast.store.ledger import declare_look, looks, open_test
+from floorcast.studies.easycom.reports.base import RELEASED_INPUTS
 from floorcast.timeline.rows import Word
 from floorcast.timeline.windows import find_windows
 from tests.report.runs import MARKUP, make_run, make_store

@@ -2,9 +2,9 @@
 
 import pytest
 
-from benchmarks._made_up import write_calls
 from floorcast.store.ledger import looks
 from floorcast.store.store import Store
+from tests.made_up import write_calls
 from tests.trees import snapshot
 
 

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from benchmarks._made_up import results, write_calls
+from tests.made_up import results, write_calls
 
 
 @contextlib.contextmanager

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks._cluster import ENVIRONMENT, local_cluster
 from floorcast import registry
 from floorcast.store.store import Store
 from floorcast.training import extract
+from tests.cluster import ENVIRONMENT, local_cluster
 from tests.factories import small_store
 
 EXTRACTOR = """

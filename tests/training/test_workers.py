@@ -4,10 +4,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from benchmarks._cluster import kill_worker_in, local_cluster
-from benchmarks._made_up import results, write_calls
 from floorcast.cli import main
 from floorcast.store.prepare import prepare
+from tests.cluster import kill_worker_in, local_cluster
+from tests.made_up import results, write_calls
 
 
 def work(home, name, *options):

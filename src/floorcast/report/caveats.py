@@ -7,6 +7,7 @@ from floorcast.formats.files import read_json
 from floorcast.metrics.results import OUT_OF_FOLD
 from floorcast.report.folds import zero_scales
 from floorcast.report.results import Results, find_store
+from floorcast.report.study import all_studies, study_of
 from floorcast.report.tables import Table
 from floorcast.report.wording import counted, sentences
 from floorcast.store.ledger import Look, entries, looks
@@ -22,20 +23,6 @@ NOTES = {  # the words of metrics.csv's `note` column
 DENSE = (
     "Gains in dense scores show no understanding of yielding, addressees, identity or talk among "
     "others."
-)
-STAGE_TWO = (
-    "Stage two is exploratory. It does not pass the gate that audited ENTRY and YIELD results "
-    "would."
-)
-RELEASED_WEIGHTS = (
-    "The released EgoSpeak weights were trained on Session 12 and chosen on Sessions 1-3."
-)
-RELEASED_FEATURES = (
-    'Whether EgoSpeak\'s released features look ahead is unknown, and "causal-valid" does not '
-    "certify them."
-)
-SPANS = (
-    "Transcript spans include their pauses, so all of the oracle gap may be out of causal reach."
 )
 
 
@@ -73,11 +60,8 @@ def forecast_caveats(results: Results) -> list[str]:
         said.append("The select split both picks each best checkpoint and is reported.")
     if mask := run.recipe.scoring.mask:
         said.append(f"The mask {mask} narrows the causal-valid timeline.")
-    said += [STAGE_TWO] if results.study == "stage-two" else []
-    said += [SPANS] if results.study == "visible-speakers" else []
-    if any(name.startswith("egospeak-") for name in run.features):
-        said += [RELEASED_WEIGHTS] if _starts_from_a_file(run) else []
-        said.append(RELEASED_FEATURES)
+    said += filter(None, [study_of(results).caveat])
+    said += [caveat for study in all_studies().values() for caveat in study.input_caveats(run)]
     return [*said, *store_caveats(run), DENSE]
 
 
@@ -96,11 +80,6 @@ def store_caveats(run: Run) -> list[str]:
     count += f", {declared} of them declared as taken elsewhere." if declared else "."
     frozen = "This run is frozen." if seal_of(run) else "This run is not frozen."
     return [*said, *store.facts.get("caveats", ()), f"{count} {frozen}"]
-
-
-def _starts_from_a_file(run: Run) -> bool:
-    earlier = run.earlier
-    return _starts_from_a_file(earlier) if earlier else bool(run.recipe.base)
 
 
 def provenance_tables(run: Run) -> list[Table]:

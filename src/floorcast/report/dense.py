@@ -9,7 +9,8 @@ from floorcast.report.budgets import unequal_among, unequal_pairs
 from floorcast.report.caveats import marks, stamp
 from floorcast.report.charts import Chart, Figure, Series, reference_style, style
 from floorcast.report.results import Entrant, Results, entrants
-from floorcast.report.studies import GENERAL_COLUMNS, UNITS, figures
+from floorcast.report.study import BaseStudy
+from floorcast.report.study_table import UNITS, figures
 from floorcast.report.tables import Table
 from floorcast.report.verdicts import beats
 from floorcast.report.wording import (
@@ -141,9 +142,9 @@ def side_by_side(shown: Sequence[Entrant], caption: str) -> Table:
     for entrant in shown:
         name, results, _ = entrant
         paired = _paired_difference(entrant, shown[0])
-        cells = map(number, figures(entrant, GENERAL_COLUMNS))
+        cells = map(number, figures(entrant, BaseStudy.columns))
         rows.append([name, results.split, *cells, MISSING if entrant is shown[0] else paired])
-    header = ["Condition", "Split", *(column.heading for column in GENERAL_COLUMNS)]
+    header = ["Condition", "Split", *(column.heading for column in BaseStudy.columns)]
     caption = sentences(
         UNITS,
         "Differences are of each condition's mean over its own seeds.",

@@ -46,7 +46,6 @@ class Results:
 
     def __init__(self, run: Run | str | Path, split: str | None = None, mode: str | None = None):
         self.run = run if isinstance(run, Run) else Run(run)
-        self.study = self.run.recipe.study
         lines = scored_lines(self.run)
         self.splits = [name for name in SPLITS if any(line.split == name for line in lines)]
         if not self.splits or (split and split not in self.splits):

@@ -15,12 +15,12 @@ from floorcast.report.charts import Figure
 from floorcast.report.event_plots import Mistakes, event_figure, worst_mistakes
 from floorcast.report.event_tables import event_tables
 from floorcast.report.folds import fold_tables, strength_tables
-from floorcast.report.reported import Check, check_released_base
 from floorcast.report.results import SPLITS, Results, entrants, scored_lines
 from floorcast.report.shell import write_page
-from floorcast.report.studies import study_tables
+from floorcast.report.study import Check, Verdict, study_of
+from floorcast.report.study_table import study_tables
 from floorcast.report.tables import Table, latex_text, markdown_text
-from floorcast.report.verdicts import Verdict, conclude
+from floorcast.report.verdicts import conclude
 from floorcast.report.wording import MISSING, number, sentences
 from floorcast.store.runs import Run
 from floorcast.timeline.windows import KINDS
@@ -125,7 +125,7 @@ def _forecast_part(title: str, results: Results) -> Part:
         else:
             said.append(f"There are no {kind} scores: one-hot targets alone show no overlap.")
     sections["Budgets and provenance"] = [budget_table(run), *caveats.provenance_tables(run)]
-    check = check_released_base(results) if results.study == "base" else None
+    check = study_of(results).check(results)
     description = sentences(run.recipe.description, caveats.stamp(results))
     return Part(title, description, sections, conclude(results), check, said)
 

@@ -4,28 +4,13 @@ A gain is claimed only if its paired interval is clear of zero, every seed has i
 more than one seed, and the conditions did not train on the rows that they are scored on.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from floorcast.metrics.bootstrap import Estimate
-from floorcast.metrics.results import OUT_OF_FOLD
 from floorcast.report.budgets import unequal_pairs
 from floorcast.report.results import Results
+from floorcast.report.study import Verdict, study_of
 from floorcast.report.wording import MISSING, metric_name, sentences, series, with_interval
-from floorcast.store.seal import seal_of
-
-TRACK_CONTROLS = ("no-id", "broken-continuity", "time-shifted", "capacity-matched")
-ORACLE_RIVALS = ("audio", "visibility-only", "delayed")
-
-
-class Verdict(NamedTuple):
-    supported: bool
-    conclusion: str
-    evidence: list[str]
-
-    @property
-    def sentence(self) -> str:
-        return sentences(self.conclusion, *self.evidence)
 
 
 class Contest(NamedTuple):
@@ -44,87 +29,8 @@ def beats(
     return difference is not None and difference.sign == better and bool(difference.seeds_agree)
 
 
-def oracle_gap_share(results: Results, learned: str, horizon: str = "0.2") -> Estimate | None:
-    """(learned - audio) / (aggregate-visible - audio). None unless that gap is clear of zero."""
-    gap = results.difference("aggregate-visible", "audio", "map", horizon)
-    gain = results.difference(learned, "audio", "map", horizon)
-    return gain / gap if gain is not None and gap is not None and gap.sign else None
-
-
-def learned_conditions(results: Results) -> list[str]:
-    return [name for name in results.run.conditions if name.startswith("learned")]
-
-
 def conclude(results: Results) -> Verdict:
-    return RULES.get(results.study, _recipe_comparisons)(results)
-
-
-def _stage_one(results: Results) -> Verdict:
-    optional = [name for name in ("frozen", "mismatched") if name in results.run.conditions]
-    return _judge(
-        results,
-        [Contest("fused", rival) for rival in ("control", *optional)],
-        "The global state adds to the base, beyond what the same residual gains without it.",
-        "No gain is claimed for the global state.",
-    )
-
-
-def _stage_two(results: Results) -> Verdict:
-    return _judge(
-        results,
-        [Contest("fused", "fused-continued")],
-        "Fine-tuning the base does better than as many more epochs of stage one.",
-        "No gain is claimed for fine-tuning over as many more epochs of stage one.",
-        beside=[Contest("fused", "control"), Contest("control", "control-continued")],
-    )
-
-
-def _oracle_screen(results: Results) -> Verdict:
-    return _judge(
-        results,
-        [Contest("aggregate-visible", rival, horizon="0.2") for rival in ORACLE_RIVALS],
-        "Knowing whether visible people are speaking now helps the 0.2-s forecast.",
-        "No gain is claimed for knowing whether visible people are speaking.",
-        beside=[Contest("per-person", "shuffled-id", horizon="0.2")],
-    )
-
-
-def _visible_speakers(results: Results) -> Verdict:
-    """The claim is about the first learned condition; the others are set beside it."""
-    main, *others = learned_conditions(results) or ["learned"]
-    beside = [Contest(name, "audio", horizon="0.2") for name in (*others, "audio-array")]
-    return _judge(
-        results,
-        [Contest(main, "audio", horizon="0.2")],
-        "The learned visible-speaker branch helps the 0.2-s forecast.",
-        "No gain is claimed for the learned visible-speaker branch.",
-        beside=[*beside, Contest("aggregate-visible", "audio", horizon="0.2")],
-    )
-
-
-def _track_controls(results: Results) -> Verdict:
-    metrics = ("map", "false_entry_at_50")
-    needed = [Contest("tracks", rival, metric) for metric in metrics for rival in TRACK_CONTROLS]
-    yields = [Contest("tracks", control, "false_yield_at_50") for control in TRACK_CONTROLS]
-    present = set(results.run.conditions)
-    changes = [results.difference(*c) for c in yields if present >= set(c[:2])]
-    confirms = results.split == OUT_OF_FOLD or (results.split == "test" and seal_of(results.run))
-    obstacle = sentences(
-        ""
-        if confirms
-        else f"On {results.split} this is only a screen: the claim needs out-of-fold scores "
-        "(`run --folds`) or a frozen run's test.",
-        "Tracks are clearly worse in false yields." * any(c and c.sign > 0 for c in changes),
-    )
-    return _judge(
-        results,
-        needed,
-        "Continuity is supported: correct tracks beat all four controls in mean mAP and in false "
-        "entries, and are not clearly worse in false yields.",
-        "Continuity is not supported: the result is inconclusive, and the simpler model stands.",
-        beside=yields,
-        obstacle=obstacle,
-    )
+    return study_of(results).verdict(results) or _recipe_comparisons(results)
 
 
 def _recipe_comparisons(results: Results) -> Verdict:
@@ -138,8 +44,8 @@ def _recipe_comparisons(results: Results) -> Verdict:
     contests = [Contest(*pair) for pair in results.comparisons]
     won = [f"{c.first} over {c.second}" for c in contests if beats(results, *c)]
     if not won:
-        return _judge(results, contests, "", "No gain is claimed.")
-    return _judge(
+        return judge(results, contests, "", "No gain is claimed.")
+    return judge(
         results,
         [contest for contest in contests if beats(results, *contest)],
         f"The evidence supports a gain in mean mAP for {series(won)}.",
@@ -148,16 +54,7 @@ def _recipe_comparisons(results: Results) -> Verdict:
     )
 
 
-RULES: dict[str, Callable[[Results], Verdict]] = {
-    "stage-one": _stage_one,
-    "stage-two": _stage_two,
-    "oracle-screen": _oracle_screen,
-    "visible-speakers": _visible_speakers,
-    "track-controls": _track_controls,
-}
-
-
-def _judge(
+def judge(
     results: Results,
     needed: list[Contest],
     claim: str,

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from floorcast import registry
 from floorcast.errors import FloorcastError
 from floorcast.settings import digest
 from floorcast.store.recipe import Recipe
@@ -11,18 +12,18 @@ from floorcast.store.store import Store
 
 SEEN = "seen_in_training"
 UNCHECKED = "base_unchecked"  # a base is of format 1, and it or its store has gone or changed
-PUBLIC_CORPORA = ("ami", "easycom")  # whose recordings have the same names everywhere
 
 
 def fingerprints(store: Store, names: Iterable[str]) -> set[str]:
     """Two recordings share one if they have the same media, speech timing or public name."""
-    found = set()
+    found, known = set(), store.corpus in registry.names("readers")
+    public = known and getattr(registry.find("readers", store.corpus), "PUBLIC", False)
     for name in names:
         entry, speech = store.entries[name], store.recording(name).speech
         found |= {entry.id, entry.media}
         if speech:
             found.add(digest(sorted((span.start_ms, span.end_ms) for span in speech)))
-        if store.corpus in PUBLIC_CORPORA and not store.facts.get("synthetic"):
+        if public and not store.facts.get("synthetic"):
             found.add(digest([store.corpus, name]))
     return found - {""}
 

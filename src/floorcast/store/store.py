@@ -18,6 +18,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from floorcast import registry
 from floorcast.corpora.recording import Corpus, Recording
 from floorcast.errors import FloorcastError
 from floorcast.formats.files import read_json, read_versioned, write_json
@@ -90,8 +91,9 @@ class Store:
 
     def require_features(self, names: Iterable[str]) -> None:
         missing = [name for name in sorted(names) if not self.has_feature(name)]
-        if released := [name for name in missing if name.startswith("egospeak-")]:
-            missing, command = released, f"prepare egospeak SOURCE -o {self.path}"
+        for reader in registry.names("readers"):  # a corpus's own features bear its reader's name
+            if own := [name for name in missing if name.startswith(f"{reader}-")]:
+                missing, command = own, f"prepare {reader} SOURCE -o {self.path}"
         else:
             command = f"extract {self.path} {' '.join(missing)}"
         if missing:

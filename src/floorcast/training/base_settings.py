@@ -5,6 +5,7 @@ from typing import Any
 
 import torch
 
+from floorcast import registry
 from floorcast.errors import FloorcastError
 from floorcast.models.checkpoints import load_checkpoint, load_strictly
 from floorcast.models.inputs import stored_features
@@ -13,11 +14,8 @@ from floorcast.settings import merge
 from floorcast.store.recipe import Recipe
 from floorcast.store.runs import INDEX, Run, earlier_run
 from floorcast.store.store import Feature, Store
-from floorcast.studies.easycom.released import AUDIO, RGB
 from floorcast.training.base_job import named_jobs, with_base_job
 from floorcast.training.frozen_base import BASE_FILE, Weights, starting_weights
-
-RELEASED, OURS = (RGB, AUDIO), ("resnet", "wav2vec2")  # pictures come first
 
 
 def with_base_settings(recipe: Recipe, store: Store, output: Path | None = None) -> Recipe:
@@ -37,7 +35,7 @@ def with_base_settings(recipe: Recipe, store: Store, output: Path | None = None)
         if base is None:
             continue
         if weights is None:
-            found = {"inputs": base.get("inputs") or _default_inputs(store)}
+            found = {"inputs": base.get("inputs") or _miniroad().default_inputs(store)}
         else:
             found = _from_weights(base, weights, recipe, earlier, store)
         # Shared where the recipe shares its base, so that the resolved recipe reads as written.
@@ -51,6 +49,10 @@ def with_base_settings(recipe: Recipe, store: Store, output: Path | None = None)
     return Recipe.parse(table, "recipe")
 
 
+def _miniroad() -> Any:
+    return registry.find("bases", "miniroad")
+
+
 def _weights(recipe: Recipe, output: Path | None) -> Weights:
     """A run that has begun keeps the base that it took."""
     if output and (output / INDEX).is_file() and (output / BASE_FILE).is_file():
@@ -58,17 +60,6 @@ def _weights(recipe: Recipe, output: Path | None) -> Weights:
         if (begun.base, begun.base_job) == (base, recipe.base_job):
             return load_checkpoint(output / BASE_FILE)
     return starting_weights(recipe)
-
-
-def _default_inputs(store: Store) -> list[str]:
-    """What the user extracted, or else the released features."""
-    for names in (OURS, RELEASED):
-        if present := list(filter(store.has_feature, names)):
-            return [f"{name}.values" for name in present]
-    raise FloorcastError(
-        f"the store has no features for a base: run `floorcast extract {store.path} "
-        f"{' '.join(OURS)}` or `floorcast prepare egospeak`"
-    )
 
 
 def _from_weights(
@@ -84,7 +75,7 @@ def _from_weights(
     if earlier:
         inputs = _inputs_of_run(earlier, recipe.base_job, asked.inputs, store)
     else:
-        inputs = _inputs_of_checkpoint(source, width, asked.inputs, store)
+        inputs = _miniroad().inputs_of_checkpoint(source, width, asked.inputs, store)
     with torch.device("meta"):
         network = MiniRoad(asked.model_copy(update={"inputs": ["all"]}), {"all": (width,)})
     load_strictly(network, {name: tensor.to("meta") for name, tensor in weights.items()}, source)
@@ -115,22 +106,3 @@ def _same_extractor(one: Feature, other: Feature) -> bool:
         for f in (one, other)
     )
     return first == second
-
-
-def _inputs_of_checkpoint(source: str, width: int, asked: list[str], store: Store) -> list[str]:
-    """A bare checkpoint is taken for EgoSpeak's, in its A+V, audio-only or video-only form."""
-    if stored_features(asked) - set(RELEASED) or not all(map(store.has_feature, RELEASED)):
-        raise FloorcastError(
-            f"{source}: EgoSpeak's weights belong to its released features and fit no others. "
-            "Add those with `floorcast prepare egospeak`, or train a base for your own with "
-            "`floorcast run base-train` and give that run's folder as --base"
-        )
-    first = store.names("train")[0]
-    widths = {f"{name}.values": store.arrays(name, first)["values"].shape[1] for name in RELEASED}
-    forms = [asked] if asked else [list(widths), *([name] for name in widths)]
-    fitting = [form for form in forms if sum(widths.get(name, 0) for name in form) == width]
-    if len(fitting) != 1:
-        have = " and ".join(f"{name} is {size} wide" for name, size in widths.items())
-        cause = "set model.base.inputs to one" if fitting else "it is of another shape"
-        raise FloorcastError(f"{source} takes {width} inputs, but {have}: {cause}")
-    return fitting[0]

@@ -1,6 +1,6 @@
 import pytest
 
-from benchmarks._random_omni import save_random_thinker
+from tests.studies.omni.random_thinker import save_random_thinker
 
 
 @pytest.fixture(scope="session")

@@ -22,6 +22,8 @@ from floorcast.formats.transcripts import parse_rttm
 from floorcast.settings import Settings
 from floorcast.timeline.rows import ROW_MS, Span, Word
 
+PUBLIC = True  # its recordings have the same names in every store
+
 
 class _Marked(NamedTuple):
     word: Word

@@ -8,8 +8,9 @@ import numpy as np
 
 from floorcast.corpora.recording import Corpus, Recording
 from floorcast.errors import FloorcastError
-from floorcast.studies.easycom.audit import audit
+from floorcast.store.store import Store
 from floorcast.studies.easycom.dataset import Options, read_recordings, read_transcripts
+from floorcast.studies.easycom.label_check import check_labels
 from floorcast.studies.easycom.labels import LENGTH_SLACK_ROWS
 from floorcast.studies.easycom.released import Released
 from floorcast.studies.easycom.sessions import (
@@ -87,7 +88,7 @@ def _with_transcripts(
     rows = {session: transcript.rows(options) for session, transcript in transcripts.items()}
     facts = {"easycom": str(root), "synthetic": (root / SYNTHETIC).exists(), "gaps_known": True}
     if released:
-        facts["audit"] = result = audit(transcripts, released.classes, options)
+        facts["audit"] = result = check_labels(transcripts, released.classes, options)
         if any(abs(len(released.classes[s]) - rows[s]) > LENGTH_SLACK_ROWS for s in SESSIONS):
             raise FloorcastError(
                 "EasyCom and EgoSpeak's arrays differ in length, so they are not joined; the "
@@ -151,3 +152,17 @@ def _clips_end_in_pauses(recordings: list[Recording]) -> bool:
 def _censor(recording: Recording, rows: list[int]) -> Recording:
     censored = tuple(sorted({*recording.censored_rows, *rows}))
     return dataclasses.replace(recording, censored_rows=censored)
+
+
+def require_label_check(store: Store) -> None:
+    """EasyCom's transcripts must give the released targets. Other corpora have nothing to check."""
+    if store.corpus != NAME:
+        return
+    if "audit" not in store.facts:
+        missing = "egospeak" if "easycom" in store.facts else "easycom"
+        raise FloorcastError(
+            "a sidecar needs the label check, which compares EasyCom's transcripts with EgoSpeak's "
+            f"targets: run `floorcast prepare {missing} SOURCE -o {store.path}`"
+        )
+    if not store.facts["audit"]["passed"]:
+        raise FloorcastError(store.facts["audit"]["message"])

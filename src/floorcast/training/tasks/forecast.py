@@ -81,8 +81,9 @@ class Task(BaseTask):
                     f"{name} keeps its best checkpoint, so `select` must be held out"
                 )
         read = set().union(*(options.features for options in conditions.values()))
-        if {store.feature(name).kind for name in read} >= {"omni", "omni-import"}:
-            raise FloorcastError("one run cannot mix imported and extracted Omni states")
+        kinds = {store.feature(name).kind for name in read}
+        for kind in kinds & {f"{kind}-import" for kind in kinds}:
+            raise FloorcastError(f"one run cannot mix imported and extracted states ({kind})")
 
     @classmethod
     def share(

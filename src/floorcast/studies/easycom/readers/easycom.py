@@ -1,6 +1,6 @@
 """EasyCom: its folder, or the Main folder inside it. The media stay where they are.
 
-With EgoSpeak's arrays in the same store, this also audits the labels. Options are remembered.
+With EgoSpeak's arrays in the same store, this also checks the labels. Options are remembered.
 """
 
 from pathlib import Path
@@ -10,6 +10,8 @@ from floorcast.studies.easycom.clips import TRANSCRIPTS
 from floorcast.studies.easycom.dataset import Options
 from floorcast.studies.easycom.join import join
 from floorcast.studies.easycom.sessions import find_root
+
+PUBLIC = True  # its recordings have the same names in every store
 
 
 def prepare(source: Path, options: Options, existing: Corpus | None = None) -> Corpus:

@@ -1,6 +1,6 @@
 """EgoSpeak's released features and targets for EasyCom: the unpacked EasyCom.tar.gz.
 
-With EasyCom in the same store, this also audits the labels. Options are remembered.
+With EasyCom in the same store, this also checks the labels. Options are remembered.
 """
 
 from pathlib import Path

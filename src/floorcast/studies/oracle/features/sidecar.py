@@ -21,7 +21,7 @@ from floorcast.frontend.media_rows import PICTURES_PER_ROW
 from floorcast.settings import Settings
 from floorcast.store.arrays import Arrays
 from floorcast.store.store import Store
-from floorcast.studies.easycom.gate import require_label_audit
+from floorcast.studies.easycom.join import require_label_check
 from floorcast.timeline.rows import LAGS, covered
 
 
@@ -34,7 +34,7 @@ class Extractor(BaseExtractor):
     oracle = True
 
     def identity(self, store: Store) -> dict[str, Any]:
-        require_label_audit(store)
+        require_label_check(store)
         return {}
 
     def extract(self, store: Store, recording: Recording) -> Iterator[Arrays]:

@@ -7,7 +7,7 @@ import pytest
 from floorcast.errors import FloorcastError
 from floorcast.store.prepare import prepare
 from floorcast.store.store import Store
-from floorcast.studies.easycom.gate import require_label_audit
+from floorcast.studies.easycom.join import require_label_check
 from floorcast.training.extract import extract
 from tests.factories import small_store
 from tests.studies.easycom import files
@@ -22,11 +22,11 @@ def release(corpus, folder, winner=files.wearer_wins, **rule):
 
 def test_sidecars_wait_for_the_audit(rendered, tmp_path, cli):
     with pytest.raises(FloorcastError, match="prepare egospeak"):
-        require_label_audit(prepare("easycom", rendered, tmp_path / "store"))
+        require_label_check(prepare("easycom", rendered, tmp_path / "store"))
     source, _ = release(rendered, tmp_path / "released")
     assert "audit passed" in cli("prepare", "egospeak", source, "-o", tmp_path / "store").out
-    require_label_audit(Store(tmp_path / "store"))
-    require_label_audit(small_store(tmp_path / "other", seconds=5))
+    require_label_check(Store(tmp_path / "store"))
+    require_label_check(small_store(tmp_path / "other", seconds=5))
 
 
 @pytest.mark.parametrize("number", [2, 12])
@@ -64,7 +64,7 @@ def test_a_simple_cause_is_named_chosen_and_recorded(corpus, tmp_path, cli, opti
     assert re.search(f"audit failed.*prepare again with {option}$", cli(*command).out, re.MULTILINE)
     assert "audit passed" in cli(*command, option).out
     store = prepare("egospeak", source, tmp_path / "store")
-    require_label_audit(store)
+    require_label_check(store)
     assert f"Transcripts were read with {option}." in store.facts["caveats"]
 
 
@@ -76,7 +76,7 @@ def test_arrays_that_keep_gaps_join_once_that_is_chosen(rendered, tmp_path, cli,
     assert snapshot(path) == before
     cli("prepare", "egospeak", source, "-o", path, "--gaps=kept")
     store = Store(path, sealed=False)
-    require_label_audit(store)
+    require_label_check(store)
     recording = store.recording("Session_8")
     gap = next(clip for clip in recording.clips if clip.video is None)
     rows = range(gap.first_row, gap.first_row + gap.rows)
@@ -94,5 +94,5 @@ def test_a_row_more_at_the_end_is_a_cause_too(rendered, tmp_path):
     store = prepare("egospeak", source, tmp_path / "store")
     assert store.facts["audit"]["message"].endswith("--length=released")
     store = prepare("egospeak", source, tmp_path / "store", {"length": "released"})
-    require_label_audit(store)
+    require_label_check(store)
     assert sum(clip.rows for clip in store.recording("Session_4").clips) == len(classes[4])

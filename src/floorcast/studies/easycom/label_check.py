@@ -1,4 +1,4 @@
-"""The label audit: do the transcripts give EgoSpeak's released targets, on every row?"""
+"""The label check: do the transcripts give EgoSpeak's released targets, on every row?"""
 
 import itertools
 from collections.abc import Iterator, Mapping
@@ -12,7 +12,7 @@ from floorcast.studies.easycom.sessions import Session
 ROWS_SHOWN = 5
 
 
-def audit(
+def check_labels(
     transcripts: Mapping[Session, Transcript],
     released: Mapping[Session, np.ndarray],
     rule: LabelRule,
@@ -22,14 +22,14 @@ def audit(
     differing = {session: rows for session, rows in found.items() if len(rows)}
     total = sum(map(len, released.values()))
     if not differing:
-        message = f"The label audit passed: transcripts and targets agree on all {total:,} rows."
+        message = f"The label check passed: transcripts and targets agree on all {total:,} rows."
         return {"passed": True, "message": message, "rows": {}}
     places = "; ".join(
         _place(session, rows, transcripts[session].rows(rule), len(released[session]))
         for session, rows in differing.items()
     )
     message = (
-        "The label audit failed, which blocks every sidecar: transcripts and released targets "
+        "The label check failed, which blocks every sidecar: transcripts and released targets "
         f"differ on {sum(map(len, differing.values())):,} of {total:,} rows ({places}). "
         f"{_explain(transcripts, released, rule)}"
     )
