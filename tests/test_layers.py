@@ -31,7 +31,7 @@ def test_imports_point_up_the_table():
                 module.split(".")[1]
             ) > LAYERS.index(layer):
                 wrong.append(f"{path.relative_to(SOURCE)} imports {module}")
-    assert [line for line in wrong if not line.startswith(UNTANGLING)] == []
+    assert wrong == []
 
 
 def test_plain_packages_import_without_the_train_extra():

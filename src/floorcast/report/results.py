@@ -62,9 +62,9 @@ class Results:
             self._lines[line.condition, line.timeline, line.metric, line.horizon_s].append(line)
         self.metrics = list(dict.fromkeys(line.metric for line in lines))
         self._spellings = {
-            spelling.replace(*kinds)
+            metric.removesuffix("_in_sample").replace(*kinds) + suffix
             for metric in self.metrics
-            for spelling in (metric, metric.removesuffix("_in_sample"))
+            for suffix in ("", "_in_sample")
             for kinds in (("entry", "yield"), ("yield", "entry"))
         }
         self._horizons = {""} | {line.horizon_s for line in lines}
@@ -132,7 +132,7 @@ class Results:
         return None if minuend is None or subtrahend is None else minuend - subtrahend
 
     def _check(self, condition: str, metric: str, horizon: str) -> None:
-        """A metric is known if it was scored for either kind of window, or only in-sample."""
+        """A metric is known if it was scored for either kind of window, in-sample or not."""
         _require("condition", condition, self.run.conditions)
         _require("metric", metric, self._spellings)
         _require("horizon", horizon, self._horizons)

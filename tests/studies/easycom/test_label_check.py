@@ -20,11 +20,11 @@ def release(corpus, folder, winner=files.wearer_wins, **rule):
     return files.write_released(folder, classes), classes
 
 
-def test_sidecars_wait_for_the_audit(rendered, tmp_path, cli):
+def test_sidecars_wait_for_the_check(rendered, tmp_path, cli):
     with pytest.raises(FloorcastError, match="prepare egospeak"):
         require_label_check(prepare("easycom", rendered, tmp_path / "store"))
     source, _ = release(rendered, tmp_path / "released")
-    assert "audit passed" in cli("prepare", "egospeak", source, "-o", tmp_path / "store").out
+    assert "check passed" in cli("prepare", "egospeak", source, "-o", tmp_path / "store").out
     require_label_check(Store(tmp_path / "store"))
     require_label_check(small_store(tmp_path / "other", seconds=5))
 
@@ -61,8 +61,8 @@ def test_a_simple_cause_is_named_chosen_and_recorded(corpus, tmp_path, cli, opti
     source, _ = release(corpus, tmp_path / "released", **CAUSES[option])
     prepare("egospeak", source, tmp_path / "store")
     command = ("prepare", "easycom", corpus, "-o", tmp_path / "store")
-    assert re.search(f"audit failed.*prepare again with {option}$", cli(*command).out, re.MULTILINE)
-    assert "audit passed" in cli(*command, option).out
+    assert re.search(f"check failed.*prepare again with {option}$", cli(*command).out, re.MULTILINE)
+    assert "check passed" in cli(*command, option).out
     store = prepare("egospeak", source, tmp_path / "store")
     require_label_check(store)
     assert f"Transcripts were read with {option}." in store.facts["caveats"]

@@ -100,7 +100,7 @@ def test_without_boxes_each_view_sees_all_its_others(tmp_path):
 
 
 @pytest.mark.parametrize("fault", ["no targets", "one wrong label"])
-def test_none_is_written_until_the_audit_passes(tmp_path, refused, fault):
+def test_none_is_written_until_the_label_check_passes(tmp_path, refused, fault):
     corpus = render(tmp_path / "corpus", Options(seconds=2, height=36, sample_rate=16_000))
     prepare("easycom", corpus, tmp_path / "store")
     if fault == "one wrong label":
@@ -109,5 +109,5 @@ def test_none_is_written_until_the_audit_passes(tmp_path, refused, fault):
         targets[4] = np.roll(targets[4], 1)
         np.save(path, targets)
         prepare("egospeak", corpus, tmp_path / "store")
-    assert "audit" in refused("extract", tmp_path / "store", "sidecar")
+    assert "label check" in refused("extract", tmp_path / "store", "sidecar")
     assert not Store(tmp_path / "store").feature_home("sidecar").exists()
