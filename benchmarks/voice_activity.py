@@ -69,4 +69,5 @@ def main(size: Size) -> dict[str, Any]:
         and figures["noise_false_percent"] <= 2
     )
     rounded = {name: round(float(value), 4) for name, value in figures.items()}
-    return {**rounded, "noise_clips": len(clips), "target_met": met}
+    notes = ["These are development sets: they guided the detector's training scenes."]
+    return {**rounded, "noise_clips": len(clips), "notes": notes, "target_met": met}
