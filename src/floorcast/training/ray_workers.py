@@ -7,13 +7,15 @@ import contextlib
 import logging
 import os
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import ray
 
 from floorcast.errors import FloorcastError
-from floorcast.training.jobs import Calls, Map, Work
+
+Work = Callable[..., Any]
+Calls = Sequence[tuple[Any, ...]]
 
 RETRIES = 5
 SPARE_WORKERS = 32  # asked for beyond the cluster's size, so that one that can grow does
@@ -62,7 +64,7 @@ class _Pool:
 
 
 @contextlib.contextmanager
-def on_ray(address: str, gpu: bool) -> Iterator[Map]:
+def on_ray(address: str, gpu: bool) -> Iterator[Callable[[Work, Calls], Iterator[Any]]]:
     """With `gpu`, each worker takes one if the cluster has any."""
     try:
         ray.init(address, logging_level=logging.ERROR)
