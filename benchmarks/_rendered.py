@@ -34,7 +34,7 @@ def rendered_store(quick: bool = False) -> Store:
     """Sealed, with `logmel` and `sidecar`."""
     corpus = rendered_corpus(quick)
     path = corpus.with_name("store")
-    if not (path / INDEX).exists() or "audit" not in Store(path).facts:
+    if not (path / INDEX).exists() or "label_check" not in Store(path).facts:
         prepare("easycom", corpus, path)
         prepare("egospeak", corpus, path)
     for feature in ("logmel", "sidecar"):

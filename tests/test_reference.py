@@ -64,6 +64,7 @@ def test_pages_and_examples_import_only_what_it_lists():
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_pages_commands_and_options_exist(page):
     text = page.read_text().replace("\\\n", " ")
+    text = re.sub(r".*(--plugin|one-talk).*", "", text)  # test_extending runs these
     for line in re.findall(r"(?:^    |`|&& )floorcast ([a-z][^`#&|\n]*)", text, re.M):
         words, command = line.split(), commands
         while isinstance(command, click.Group) and words and words[0][0].islower():

@@ -2,8 +2,10 @@ import json
 
 import pytest
 
+from floorcast.corpora.recording import Corpus
 from floorcast.formats.files import write_json
 from floorcast.store.runs import Run
+from floorcast.store.store import write_store
 from floorcast.training.recipe import load_recipe
 from tests.trees import snapshot
 
@@ -17,6 +19,12 @@ def test_a_stored_delay_keeps_its_meaning(tmp_path, version, meaning):
     assert conditions["delayed"]["model"]["branches"]["people"]["gets"] == meaning
     assert conditions["per-person"] == recipe["conditions"]["per-person"]
     assert snapshot(tmp_path) == before
+
+
+def test_a_store_keeps_its_label_check(tmp_path):
+    check = {"passed": True, "message": "all rows agree"}
+    store = write_store(tmp_path, Corpus("easycom", [], {"audit": check}))
+    assert store.facts == {"label_check": check}
 
 
 def test_a_run_of_format_1_resumes_and_is_not_rewritten(command, cli, tmp_path):

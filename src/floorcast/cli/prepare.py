@@ -32,8 +32,8 @@ class Corpora(click.Group):
             counts = ", ".join(f"{len(store.names(split))} {split}" for split in SPLITS)
             hours = sum(entry.rows for entry in store.entries.values()) / 18_000
             click.echo(f"{output}: {hours:.2f} h; recordings: {counts}")
-            if store.facts.get("audit", {}).get("passed"):  # a failed one is a caveat
-                click.echo(store.facts["audit"]["message"])
+            if store.facts.get("label_check", {}).get("passed"):  # a failed one is a caveat
+                click.echo(store.facts["label_check"]["message"])
             for caveat in store.facts.get("caveats", []):
                 click.echo(caveat)
 

@@ -1,4 +1,4 @@
-"""Read a run or a model of an earlier format as one of today's, with the meaning that it had.
+"""Read a store, run or model of an earlier format as one of today's, with the meaning that it had.
 
 This happens in memory. A stored file is never rewritten, so a frozen run's hashes stay valid.
 """
@@ -9,7 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-Index = dict[str, Any]  # the content of run.json or model.json
+Index = dict[str, Any]  # the content of store.json, run.json or model.json
 
 # Today's names for files and tensors, and those of format 1.
 _RENAMED = {
@@ -28,6 +28,11 @@ _STAGES_BY_INPUT = {  # format 1 did not list them
     b"words.readings": ["word-encoder"],
     b"seats.seated": ["speaker-slots"],
 }
+
+
+def migrate_store(index: Index) -> Index:
+    _move(index["facts"], "audit", index["facts"], "label_check")
+    return index
 
 
 def migrate_model(index: Index, folder: Path) -> Index:

@@ -22,6 +22,7 @@ from floorcast import registry
 from floorcast.corpora.recording import Corpus, Recording
 from floorcast.errors import FloorcastError
 from floorcast.formats.files import read_json, read_versioned, write_json
+from floorcast.formats.migrations import migrate_store
 from floorcast.settings import Settings, digest
 from floorcast.store.arrays import Arrays, read_arrays, write_rows
 from floorcast.store.locks import clear_drafts, refuse_foreign, sole_writer, undone_on_error
@@ -65,7 +66,7 @@ class Store:
 
     def __init__(self, path: str | Path, *, sealed: bool = True) -> None:
         self.path, self.sealed = Path(path), sealed
-        index = read_versioned(self.path / INDEX, "store", FORMAT_VERSION)
+        index = migrate_store(read_versioned(self.path / INDEX, "store", FORMAT_VERSION))
         self.corpus: str = index["corpus"]
         self.facts: dict[str, Any] = index["facts"]
         self.entries = {name: Entry(**entry) for name, entry in index["recordings"].items()}

@@ -123,7 +123,7 @@ def test_it_is_read_as_synthetic_and_passes_the_audit(corpus, cli, tmp_path):
     cli("prepare", "egospeak", corpus, "-o", tmp_path)
     store = Store(tmp_path)
     assert store.facts["synthetic"]
-    assert store.facts["audit"]["passed"]
+    assert store.facts["label_check"]["passed"]
     assert store.recording("Session_8").stretch_starts == (0, 10)
 
 

@@ -35,7 +35,7 @@ def test_one_wrong_label_fails_it_and_stays_the_dense_target(rendered, tmp_path,
     classes[number][17] = (classes[number][17] + 1) % 3
     prepare("egospeak", files.write_released(tmp_path / "released", classes), tmp_path / "store")
     store = prepare("easycom", rendered, tmp_path / "store")
-    assert store.facts["audit"]["rows"] == {f"Session_{number}": [17]}
+    assert store.facts["label_check"]["rows"] == {f"Session_{number}": [17]}
     line = refused("extract", store.path, "sidecar")
     assert f"Session_{number} row 17" in line
     assert "No simple cause" in line
@@ -92,7 +92,7 @@ def test_a_row_more_at_the_end_is_a_cause_too(rendered, tmp_path):
     prepare("easycom", rendered, tmp_path / "store")
     source = files.write_released(tmp_path / "released", classes)
     store = prepare("egospeak", source, tmp_path / "store")
-    assert store.facts["audit"]["message"].endswith("--length=released")
+    assert store.facts["label_check"]["message"].endswith("--length=released")
     store = prepare("egospeak", source, tmp_path / "store", {"length": "released"})
     require_label_check(store)
     assert sum(clip.rows for clip in store.recording("Session_4").clips) == len(classes[4])

@@ -88,7 +88,7 @@ def _with_transcripts(
     rows = {session: transcript.rows(options) for session, transcript in transcripts.items()}
     facts = {"easycom": str(root), "synthetic": (root / SYNTHETIC).exists(), "gaps_known": True}
     if released:
-        facts["audit"] = result = check_labels(transcripts, released.classes, options)
+        facts["label_check"] = result = check_labels(transcripts, released.classes, options)
         if any(abs(len(released.classes[s]) - rows[s]) > LENGTH_SLACK_ROWS for s in SESSIONS):
             raise FloorcastError(
                 "EasyCom and EgoSpeak's arrays differ in length, so they are not joined; the "
@@ -158,11 +158,11 @@ def require_label_check(store: Store) -> None:
     """EasyCom's transcripts must give the released targets. Other corpora have nothing to check."""
     if store.corpus != NAME:
         return
-    if "audit" not in store.facts:
+    if "label_check" not in store.facts:
         missing = "egospeak" if "easycom" in store.facts else "easycom"
         raise FloorcastError(
             "a sidecar needs the label check, which compares EasyCom's transcripts with EgoSpeak's "
             f"targets: run `floorcast prepare {missing} SOURCE -o {store.path}`"
         )
-    if not store.facts["audit"]["passed"]:
-        raise FloorcastError(store.facts["audit"]["message"])
+    if not store.facts["label_check"]["passed"]:
+        raise FloorcastError(store.facts["label_check"]["message"])
