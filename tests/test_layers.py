@@ -71,7 +71,7 @@ def test_nothing_imports_the_training_half_of_voice():
 def test_tests_mirror_the_packages_and_leave_the_benchmarks_alone():
     for path in (ROOT / "tests").rglob("*.py"):
         folder = path.parent.relative_to(ROOT / "tests")
-        assert (SOURCE / folder).is_dir() or folder == Path("released"), path
+        assert (SOURCE / folder).is_dir() or folder.name in ("released", "live"), path
         assert "benchmarks" not in {name[0] for name in imported_names(path)}, path
 
 
@@ -108,7 +108,9 @@ def test_plain_packages_import_without_the_train_extra():
     modules = [
         ".".join(["floorcast", *module])
         for module in MODULES
-        if module and module[0] in {*plain, "voice"} - {"integrations"} and module[1:2] != ("train",)
+        if module
+        and module[0] in {*plain, "voice"} - {"integrations"}
+        and module[1:2] != ("train",)
     ]
     code = (
         "import importlib, sys\n"

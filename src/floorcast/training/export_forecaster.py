@@ -1,7 +1,7 @@
 """A forecaster as an ONNX graph, with the extractors that feed it."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import torch
@@ -20,11 +20,9 @@ from floorcast.training.batches import Example
 from floorcast.training.loop import to_tensors
 from floorcast.training.onnx_graph import split_state, write_graph
 
-if TYPE_CHECKING:
-    from floorcast.training.tasks.forecast import Task
 
-
-def export_forecaster(task: "Task", folder: Path, half: bool) -> dict[str, Any]:
+def export_forecaster(task: Any, folder: Path, half: bool) -> dict[str, Any]:
+    """`task` is a trained `forecast` task."""
     options, model = task.options.model, task.model
     recording, view = next(task.run.views(task.store, "train"))
     inputs = task.read(task.batch_of(task.source(recording, view, training=False))[0], False)
