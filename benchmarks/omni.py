@@ -20,8 +20,8 @@ from floorcast.frontend.resample import ROW_SAMPLES
 from floorcast.studies.omni.features import omni
 from floorcast.studies.omni.thinker.layout import CHUNK_ROWS, WINDOW_ROWS
 from floorcast.studies.omni.thinker.plain import plain_inputs, plain_states
+from floorcast.studies.omni.thinker.random_weights import FULL, SMALL, random_thinker, tokenizer
 from floorcast.studies.omni.thinker.shared import Stream
-from tests.studies.omni.random_thinker import FULL, SMALL, random_thinker, tokenizer
 
 EASYCOM_ROWS = 95_452
 VIDEO = {"width": 2124, "height": 1080, "banner": 204, "fps": 20, "bit_rate": 8_000_000}

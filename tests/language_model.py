@@ -3,7 +3,7 @@
 import torch
 from transformers import AutoModelForCausalLM, LlamaConfig
 
-from tests.studies.omni.random_thinker import tokenizer
+from floorcast.studies.omni.thinker.random_weights import tokenizer
 
 
 def save_language_model(folder, spread=0.3):

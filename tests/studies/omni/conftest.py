@@ -1,6 +1,6 @@
 import pytest
 
-from tests.studies.omni.random_thinker import save_random_thinker
+from floorcast.studies.omni.thinker.random_weights import save_random_thinker
 
 
 @pytest.fixture(scope="session")
