@@ -1,7 +1,7 @@
 """A simulated call, in which the agent does as its policy says and the caller reacts to that."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +26,7 @@ class Setup(NamedTuple):
     echo: bool = True
     echo_late_s: tuple[float, float] = (0, 0.3)
     thinking_s: tuple[float, float] = (0.3, 0.9)
+    constant: float | None = None  # the policy still hears who speaks, but gets this for a forecast
 
 
 @dataclass
@@ -136,6 +137,9 @@ class Call:
             forecast = self.stream.push(microphone, playing)
         else:
             forecast = self.stream.push(microphone, self.agent[row] * self.level)
+        if self.setup.constant is not None:
+            constant = np.full(1, self.setup.constant)
+            forecast = replace(forecast, enter=constant, yield_=constant)
         (decision,) = self.policy.decide(forecast)
         if decision.action != "hold":
             self.acted.append((decision.action, decision.time_s))

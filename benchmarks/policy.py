@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 import floorcast
-from benchmarks._closed_loop import Call, Setup, Tally
+from benchmarks._closed_loop import GIVE_UP_S, Call, Setup, Tally
 from benchmarks._common import Size, data
 from benchmarks._replays import replay_calls
 from floorcast.corpora.scenes.voices import Voice, read_voices
@@ -15,8 +15,10 @@ from floorcast.voice.train.synthesis.silero import Silero
 
 CALL_S = 180
 FIRST_SEED = 1000  # the presets were tuned on lower seeds, and on the other half of the voices
+WHOLE = ("sound", "constant_forecast", "flag")  # the other setups take a third of the calls
 SETUPS = {
     "sound": Setup(),
+    "constant_forecast": Setup(constant=0.5),
     "flag": Setup(flag=True),
     "flag_without_echo": Setup(flag=True, echo=False),
     "late_echo": Setup(echo_late_s=(0.4, 0.55)),
@@ -48,6 +50,7 @@ def simulate(voices: list[Voice], setup: Setup, seeds: range, **settings: Any) -
         "turns": len(delays_s),
         "unanswered_turns": int(np.isinf(delays_s).sum()),
         "median_entry_delay_s": delay_s,
+        "mean_entry_delay_s": round(float(np.minimum(delays_s, GIVE_UP_S).mean()), 2),
         "p90_entry_delay_s": _median([np.percentile(delays_s, 90, method="higher")]),
         "first_minute_entry_delay_s": _median(delays_s[ends_s < 60]),
         "last_minute_entry_delay_s": _median(delays_s[ends_s > CALL_S - 60]),
@@ -71,13 +74,14 @@ def main(size: Size) -> dict[str, Any]:
     _, voices = unseen_voices()
     figures = {}
     for name, setup in SETUPS.items():
-        calls = (6 if size.quick else 36) // (1 if name == "sound" else 3)
+        calls = (6 if size.quick else 36) // (1 if name in WHOLE else 3)
         figures[name] = simulate(voices, setup, range(FIRST_SEED, FIRST_SEED + calls))
     own = figures["sound"]
     met = (
         (own["takeovers_within_1_s_percent"] or 0) >= 90
         and own["backchannel_yields_percent"] <= 30
         and own["echo_yields_percent"] <= 5
+        and figures["flag"]["echo_yields_percent"] <= 5
         and (own["median_entry_delay_s"] or np.inf) <= 0.6
         and own["cut_offs"] < own["timer_cut_offs"]
     )

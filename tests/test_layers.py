@@ -71,7 +71,7 @@ def test_nothing_imports_the_training_half_of_voice():
 def test_tests_mirror_the_packages_and_leave_the_benchmarks_alone():
     for path in (ROOT / "tests").rglob("*.py"):
         folder = path.parent.relative_to(ROOT / "tests")
-        assert (SOURCE / folder).is_dir() or folder.name in ("released", "live"), path
+        assert (SOURCE / folder).is_dir() or folder.name == "released", path
         assert "benchmarks" not in {name[0] for name in imported_names(path)}, path
 
 

@@ -11,6 +11,7 @@ EXTRA_OF_MODULE = {
     "cv2": "video",
     "pipecat": "pipecat",
     "loguru": "pipecat",
+    "livekit": "livekit",
     "sounddevice": "microphone",
     "ray": "ray",
 }

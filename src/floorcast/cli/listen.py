@@ -53,7 +53,6 @@ def command(
     from floorcast.limits import check_sound
     from floorcast.runtime import monitor, sources
     from floorcast.runtime.policy import Policy, can_decide
-    from floorcast.runtime.presets import default_preset
     from floorcast.settings import parse_assignments
 
     if encoding and str(source) != "-":
@@ -79,8 +78,8 @@ def command(
     if own.all():
         raise FloorcastError(f"{name}: that leaves no channel for others")
     stream = loaded.stream(rate, mode=mode, channels=channels - len(chosen))
-    policy = Policy(default_preset(mode))
-    policy.configure(**{"preset": preset} | parse_assignments(assignments))
+    policy = Policy.for_model(loaded, preset, mode)
+    policy.configure(**parse_assignments(assignments))
     show = monitor.Panel() if sys.stdout.isatty() else monitor.as_line
     for block in blocks:
         rows = stream.push(block[~own].T, block[own].mean(axis=0) if chosen else None)

@@ -43,6 +43,11 @@ class RowResampler:
         self._waiting: list[np.ndarray] = []
         self._history: np.ndarray | None = None
 
+    @property
+    def waiting(self) -> np.ndarray:
+        """The first channel's samples since the last row, at their own rate."""
+        return np.concatenate([np.empty(0, np.float32), *(part[0] for part in self._waiting)])
+
     def push(self, samples: np.ndarray) -> np.ndarray:
         """[channels, any] float32 in; [channels, 3200 * rows completed] out."""
         self.samples += samples.shape[1]

@@ -32,6 +32,11 @@ class Model:
         """For `enter` and `yield`, as fitted on its run's calibration split."""
         return self._engine.manifest.thresholds
 
+    @property
+    def policy_settings(self) -> dict[str, Any]:
+        """Those that `floorcast tune` chose for it."""
+        return self._engine.manifest.policy
+
     def open(
         self,
         source: str | Path,

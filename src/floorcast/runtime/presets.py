@@ -5,15 +5,8 @@ from typing import Any, Self
 import pydantic
 from pydantic import Field
 
+from floorcast.runtime.acknowledgements import ACKNOWLEDGEMENTS
 from floorcast.settings import Settings
-
-ACKNOWLEDGEMENTS = frozenset(
-    """
-    mm mmm hm hmm mhm mmhm mhmm mmhmm uh um huh uhhuh ah aha oh yeah yea yes yep yup ok okay right
-    all alright sure i see got it gotcha good great nice cool fine perfect exactly true wow really
-    thanks thank you
-    """.split()  # noqa: SIM905
-)
 
 
 class PolicySettings(Settings):
@@ -22,14 +15,28 @@ class PolicySettings(Settings):
     enter_threshold: float = Field(default=0.75, ge=0, le=1)
     min_wait_s: float = Field(default=0.25, ge=0)
     max_wait_s: float | None = 2.5  # None: silence alone is never a reason to speak
+    likely_threshold: float = Field(default=0.1, ge=0, le=1)  # for `likely_end`
     yield_threshold: float = Field(default=0.9, ge=0, le=1)
     min_overlap_s: float = Field(default=0.5, ge=0)
     max_overlap_s: float = 0.7
     open_after_s: float | None = Field(default=None, ge=0)  # speak first, if nobody has by then
-    prompt_after_s: float | None = Field(
-        default=None, gt=0
-    )  # speak again, if nobody answers for so long
-    acknowledgements: frozenset[str] = ACKNOWLEDGEMENTS  # words that do not interrupt
+    prompt_after_s: float | None = Field(default=None, gt=0)  # speak again, if nobody answers
+    language: str = "en"  # chooses the acknowledgements, unless they are given
+    acknowledgements: frozenset[str] = ACKNOWLEDGEMENTS["en"]  # phrases that do not interrupt
+    transcript_delay_s: float = Field(default=1.5, ge=0)  # how late the recogniser usually is
+
+    @pydantic.model_validator(mode="before")
+    @classmethod
+    def _acknowledgements_of_language(cls, values: dict[str, Any]) -> dict[str, Any]:
+        if "acknowledgements" in values or "language" not in values:
+            return values
+        code = str(values["language"]).replace("_", "-").partition("-")[0].lower()
+        if code not in ACKNOWLEDGEMENTS:
+            raise ValueError(
+                f"no acknowledgements for the language {values['language']!r}; give your own, "
+                f"or choose from {', '.join(ACKNOWLEDGEMENTS)}"
+            )
+        return values | {"acknowledgements": ACKNOWLEDGEMENTS[code]}
 
     @pydantic.model_validator(mode="after")
     def _bounds_are_in_order(self) -> Self:
@@ -43,7 +50,7 @@ class PolicySettings(Settings):
 
 
 _BALANCED = PolicySettings().model_dump(
-    exclude={"open_after_s", "prompt_after_s", "acknowledgements"}
+    exclude={"open_after_s", "prompt_after_s", "language", "acknowledgements", "transcript_delay_s"}
 )
 PRESETS: dict[str, dict[str, Any]] = {
     "balanced": _BALANCED,

@@ -25,7 +25,7 @@ from floorcast.runtime.inlets import (
     as_samples,
 )
 from floorcast.runtime.stages._base import SIDES, Rows
-from floorcast.timeline.forecast import Forecast
+from floorcast.timeline.forecast import Forecast, Peek
 from floorcast.timeline.rows import TICK_MS, TICKS, first_row_at
 
 BLOCK_S = 10  # a longer push is worked through in pieces
@@ -125,6 +125,12 @@ class Stream:
             raise FloorcastError(f"a turn score is a probability, not {complete}")
         bounded = min(max(complete, 0.02), 0.98)
         self._turn_score = math.log(bounded / (1 - bounded))
+
+    def peek(self) -> Peek:
+        """What is known of the row that is not complete yet. It changes nothing."""
+        sound, size = self._others.waiting, self.sample_rate // TICKS_PER_S
+        ticks = sound[: len(sound) // size * size].reshape(-1, size)
+        return Peek(self.time_s, None, (np.vecdot(ticks, ticks) / size).tolist())
 
     def clear_wearer(self) -> None:
         """Drop the wearer's sound that has not played yet, as when the agent is cut off."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -51,3 +52,11 @@ NO_ROWS = Forecast(
     np.empty(0),
     *(np.empty((0, *shape), np.float32) for shape in [(2,), (HORIZONS, 3), (), ()]),  # type: ignore[arg-type]
 )
+
+
+class Peek(NamedTuple):
+    """What a stream knows between two rows."""
+
+    time_s: float
+    enter: float | None  # as of now, if evidence has come since the last row
+    others_power: list[float]  # the mean square of each whole tick since the last row

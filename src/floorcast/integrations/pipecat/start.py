@@ -1,130 +1,143 @@
-"""When the user's turn starts: at once while the bot is silent, and otherwise on a `yield`."""
+"""Tells the call what happens in the pipeline, and takes the steps that it asks for."""
 
-import asyncio
-import math
-import time
 from collections.abc import Awaitable, Callable
+from typing import Any
 
-from pipecat.frames.frames import (
-    BotStartedSpeakingFrame,
-    BotStoppedSpeakingFrame,
-    Frame,
-    InputAudioRawFrame,
-    InterimTranscriptionFrame,
-    TranscriptionFrame,
-    VADUserStartedSpeakingFrame,
-    VADUserStoppedSpeakingFrame,
-)
+from pipecat.frames import frames
 from pipecat.processors.frame_processor import FrameProcessorSetup
+from pipecat.turns.types import UserTurnSpeculation
 from pipecat.turns.user_start import BaseUserTurnStartStrategy
 
-from floorcast.integrations.pipecat.call import Call
+from floorcast.agents import steps
+from floorcast.agents.call import Call
+from floorcast.integrations.gaps import Gaps
+from floorcast.integrations.pipecat.aggregation import Aggregation, TextObserver
 from floorcast.integrations.pipecat.stop import StopStrategy
-from floorcast.runtime.policy import RECOGNISER_S, STOPPING_S, Decision
-from floorcast.timeline.rows import ROW_S
-
-GAP_S = 1.0  # with no sound for this long, the user is muted or cut off, and silence is filled in
 
 
 class StartStrategy(BaseUserTurnStartStrategy):
     """It sees each frame before the stop strategy does, so it is the one that feeds the call."""
 
     def __init__(
-        self, call: Call, stop: StopStrategy, announce: Callable[[Decision], Awaitable[None]]
+        self, call: Call, stop: StopStrategy, announce: Callable[[str, Any], Awaitable[None]]
     ) -> None:
         super().__init__()
         self._call, self._stop, self._announce = call, stop, announce
-        self._filled_at = 0.0
-        self._overlap_ends_s = 0.0  # until then, transcripts are of speech that overlapped the bot
-        self._yield_stands_s = 0.0
-        self._held: TranscriptionFrame | None = None  # the last such one
+        self._aggregation, self._observer = Aggregation(call, self), TextObserver(call)
+        self._gaps = Gaps(call)
+        self._acting = self._interrupting = self._pipecat_answers = False
 
     async def setup(self, setup: FrameProcessorSetup) -> None:  # type: ignore[override]
         await super().setup(setup)
         self._call.use_format(setup.audio_in_sample_rate, 1, setup.audio_out_sample_rate)
-        self._filler = self.create_task(self._fill_gaps())
+        self._worker = setup.pipeline_worker
+        self._worker.add_observer(self._observer)
+        self._filler = self.create_task(self._gaps.fill(self._hear_gap))
 
     async def cleanup(self) -> None:
         await super().cleanup()
         await self.cancel_task(self._filler)
-
-    async def handle_user_turn_started(self) -> None:
-        self._call.user_turn = True
-        self._call.concede()
+        await self._worker.remove_observer(self._observer)
 
     async def handle_user_turn_stopped(self) -> None:
-        self._call.user_turn, self._overlap_ends_s = False, 0.0
+        if not self._acting:  # Pipecat has ended the turn itself
+            self._call.closed(self._aggregation.take())
 
-    async def process_frame(self, frame: Frame) -> None:
+    async def process_frame(self, frame: frames.Frame) -> None:
         call = self._call
-        if isinstance(frame, InputAudioRawFrame):
-            call.heard_at = time.monotonic()
-            await self._hear(frame)
-        elif isinstance(frame, BotStartedSpeakingFrame | BotStoppedSpeakingFrame):
-            call.bot_speaking = isinstance(frame, BotStartedSpeakingFrame)
-        elif isinstance(frame, VADUserStartedSpeakingFrame):
-            call.vad_speaking, self._overlap_ends_s = True, math.inf if call.bot_speaking else 0.0
-            call.concede()
-            if not call.bot_speaking or call.stream.time_s < self._yield_stands_s:
-                await self._start_turn()
-        elif isinstance(frame, VADUserStoppedSpeakingFrame):
-            self._speech_stopped(frame.stop_secs)
-        elif isinstance(frame, TranscriptionFrame | InterimTranscriptionFrame):
-            await self._read(frame)
-
-    async def _hear(self, frame: InputAudioRawFrame) -> None:
-        call = self._call
-        for decision in call.hear_user(frame):
-            await self._announce(decision)
-            if call.bot_speaking:
-                # The VAD or the recogniser must agree: the default would not interrupt otherwise.
-                agreed = (
-                    call.vad_speaking or call.stream.time_s < self._overlap_ends_s or self._held
-                )
-                starts = decision.action == "yield" and bool(agreed)
-                if decision.action == "yield":
-                    self._yield_stands_s = decision.time_s + STOPPING_S + ROW_S
-            else:  # the bot has finished, under speech that may be an early reply
-                owed = call.policy.owes_answer or decision.action == "enter"
-                starts = owed and (call.vad_speaking or self._held is not None)
-            if starts:
-                await self._start_turn()
-            elif self._held and not call.policy.owes_answer:
-                self._held = None  # a backchannel or an echo stays out of the context
-                await self.trigger_reset_aggregation()
-
-    async def _read(self, frame: TranscriptionFrame | InterimTranscriptionFrame) -> None:
-        call = self._call
-        call.hear_words(frame.text, final=isinstance(frame, TranscriptionFrame))
-        if call.user_turn or not frame.text.strip():
+        if isinstance(frame, frames.InputAudioRawFrame):
+            self._gaps.heard()
+            call.use_format(frame.sample_rate, frame.num_channels, call.stream.wearer_rate)
+            self._hear(frame.audio)
+        elif isinstance(frame, frames.InterruptionFrame):
+            self._interrupting = False
+        elif isinstance(frame, frames.BotStartedSpeakingFrame):
+            call.agent_started()
+        elif isinstance(frame, frames.BotStoppedSpeakingFrame):
+            call.agent_stopped()
+        elif isinstance(frame, frames.VADUserStartedSpeakingFrame):
+            call.speech_started(frame.start_secs)
+        elif isinstance(frame, frames.VADUserStoppedSpeakingFrame):
+            await self._speech_stopped(frame.stop_secs)
+        elif isinstance(frame, frames.STTMetadataFrame):
+            call.declare_delay(frame.ttfs_p99_latency)
+        elif isinstance(frame, frames.TranscriptionFrame):
+            self._gaps.begin()
+            self._aggregation.receive(frame)
+        elif isinstance(frame, frames.InterimTranscriptionFrame):
+            call.hear_words(frame.text, final=False)
+            return  # an interruption cancels this frame's task, so the next sound acts on it
+        elif isinstance(frame, getattr(frames, "TranscriptionFinalizedFrame", ())):  # after 1.15
+            call.hear_words("", complete=True)
             return
-        if not call.bot_speaking and call.stream.time_s >= self._overlap_ends_s:
-            await self._start_turn()
-        elif isinstance(frame, TranscriptionFrame):
-            self._held = frame
+        else:
+            return
+        await self._act()
 
-    async def _start_turn(self) -> None:
-        held, self._held = self._held, None
-        await self.report_user_turn_started()
-        if held and not self._call.vad_speaking:  # no other transcript will come to end the turn
-            await self._stop.process_frame(held)
+    def _hear(self, sound: bytes) -> None:
+        self._stop.hear(sound)
+        self._call.hear_caller(sound)
 
-    def _speech_stopped(self, ago_s: float) -> None:
-        self._call.vad_speaking = False
-        self._call.concede(ago_s)
-        self._overlap_ends_s = min(self._overlap_ends_s, self._call.stream.time_s + RECOGNISER_S)
+    async def _speech_stopped(self, ago_s: float) -> None:
+        was_speaking = self._call.caller.speaking
+        self._call.speech_stopped(ago_s)
+        if was_speaking and self._call.turn_open:
+            self._gaps.suspend()  # sound queues up meanwhile, which is no gap
+            await self._stop.consult()
+            self._gaps.heard()
 
-    async def _fill_gaps(self) -> None:
-        while True:
-            await asyncio.sleep(ROW_S)
-            now, stream = time.monotonic(), self._call.stream
-            if now - self._call.heard_at > GAP_S:
-                if self._call.vad_speaking:
-                    self._speech_stopped(0)
-                samples = round(
-                    (now - max(self._call.heard_at, self._filled_at)) * stream.sample_rate
-                )
-                silence, self._filled_at = bytes(2 * stream.channels * samples), now
-                frame = InputAudioRawFrame(silence, stream.sample_rate, stream.channels)
-                await self._hear(frame)
-                await self._stop.process_frame(frame)
+    async def _act(self) -> None:
+        if self._acting:  # sound and transcripts come in separate tasks
+            return
+        self._acting = True
+        try:
+            for decision in self._call.take_decisions():
+                await self._announce("on_decision", decision)
+            for left_out in self._call.transcripts.take_left_out():
+                await self._announce("on_words_left_out", left_out)
+            while not self._interrupting and await self._aggregation.match_call():
+                if (step := self._call.next_step()) is None:
+                    break
+                await self._take(step)
+        finally:
+            self._acting = False
+
+    async def _take(self, step: steps.Step) -> None:
+        match step:
+            case steps.Open(interrupt, expects_words):
+                # After an interruption that it made itself, Pipecat answers even an empty turn.
+                self._pipecat_answers = interrupt and expects_words
+                await self.report_user_turn_started(enable_interruptions=self._pipecat_answers)
+                if interrupt and not expects_words:
+                    await self._interrupt()
+            case steps.Interrupt():
+                await self._interrupt()
+            case steps.Speculate(text):
+                await self._aggregation.empty()  # later releases put its words before the text
+                await self._stop.start_user_turn_speculation(UserTurnSpeculation(text))
+            case steps.Withdraw():
+                await self._stop.cancel_user_turn_speculation()
+            case steps.Close():
+                await self._close(step)
+            case steps.Answer(transcripts):
+                await self._aggregation.add_to_context(transcripts)
+                await self._aggregation.run_llm()
+
+    async def _interrupt(self) -> None:
+        self._interrupting = True  # it waits in a queue, and would cancel an answer sent before it
+        await self.broadcast_frame(frames.InterruptionFrame)
+
+    async def _close(self, step: steps.Close) -> None:
+        if not step.answer:
+            await self._aggregation.add_to_context(step.transcripts)
+        self._aggregation.take()
+        await self._stop.report_user_turn_stopped(confirms_speculation=step.confirms)
+        wordless = self._call.wait_for_transcript and not step.transcripts
+        if step.answer and wordless and not self._pipecat_answers:
+            await self._aggregation.run_llm()
+
+    async def _hear_gap(self, silence: bytes) -> None:
+        self._call.speech_stopped()  # a mute can swallow the VAD's stop
+        self._interrupting = False  # and an interruption
+        self._hear(silence)
+        await self._act()

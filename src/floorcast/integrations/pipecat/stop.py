@@ -1,79 +1,77 @@
-"""When the user's turn stops: on an `enter`, once Pipecat has the turn's transcript."""
+"""The strategy through which the user's turn is ended. It asks a turn analyzer at each pause."""
 
-import math
-import time
+from pipecat.audio.turn.base_turn_analyzer import BaseTurnAnalyzer, EndOfTurnState
+from pipecat.audio.turn.smart_turn.base_smart_turn import BaseSmartTurn
+from pipecat.frames import frames
+from pipecat.metrics.metrics import TurnMetricsData
+from pipecat.processors.frame_processor import FrameProcessorSetup
+from pipecat.turns.user_stop import BaseUserTurnStopStrategy
 
-from pipecat.audio.turn.base_turn_analyzer import BaseTurnAnalyzer, BaseTurnParams, EndOfTurnState
-from pipecat.metrics.metrics import MetricsData, TurnMetricsData
-from pipecat.turns.user_stop import TurnAnalyzerUserTurnStopStrategy
-
-from floorcast.integrations.pipecat.call import Call
-
-
-class StopStrategy(TurnAnalyzerUserTurnStopStrategy):
-    def __init__(
-        self, call: Call, adviser: BaseTurnAnalyzer | None, wait_for_transcript: bool
-    ) -> None:
-        analyzer = _Analyzer(call, adviser)
-        super().__init__(turn_analyzer=analyzer, wait_for_transcript=wait_for_transcript)
-        self._call = call
-
-    @property
-    def decision_scheduled(self) -> bool:
-        """Keeps Pipecat's own timeout from ending a turn that the policy is waiting out."""
-        return self._call.policy.owes_answer
+from floorcast.agents.call import Call
 
 
-class _Analyzer(BaseTurnAnalyzer):
-    """Gives the policy's verdict. The adviser's score only goes to the stream."""
-
+class StopStrategy(BaseUserTurnStopStrategy):
     def __init__(self, call: Call, adviser: BaseTurnAnalyzer | None) -> None:
         super().__init__()
         self._call, self._adviser = call, adviser
 
     @property
-    def speech_triggered(self) -> bool:
-        return self._call.user_turn
+    def wait_for_transcript(self) -> bool:
+        """Pipecat turns it off for a speech-to-speech model."""
+        return self._call.wait_for_transcript
+
+    @wait_for_transcript.setter
+    def wait_for_transcript(self, value: bool) -> None:
+        self._call.wait_for_transcript = value
 
     @property
-    def params(self) -> BaseTurnParams:
-        return self._adviser.params if self._adviser else BaseTurnParams()
+    def requires_vad(self) -> bool:
+        return True
 
-    def set_sample_rate(self, sample_rate: int) -> None:
-        super().set_sample_rate(sample_rate)
+    @property
+    def decision_scheduled(self) -> bool:
+        """Keeps Pipecat's own timeout from ending a turn that the policy is waiting out."""
+        return self._call.turn_open
+
+    async def setup(self, setup: FrameProcessorSetup) -> None:  # type: ignore[override]
+        await super().setup(setup)
         if self._adviser:
-            self._adviser.set_sample_rate(sample_rate)
+            self._adviser.set_sample_rate(setup.audio_in_sample_rate)
 
-    def update_vad_start_secs(self, vad_start_secs: float) -> None:
+    async def cleanup(self) -> None:
+        await super().cleanup()
         if self._adviser:
-            self._adviser.update_vad_start_secs(vad_start_secs)
+            await self._adviser.cleanup()
 
-    def append_audio(self, buffer: bytes, is_speech: bool) -> EndOfTurnState:
-        if self._adviser:  # a mute can swallow the VAD's stop, and leave `is_speech` true
-            self._adviser.append_audio(buffer, self._call.vad_speaking)
-        return EndOfTurnState.COMPLETE if self._call.answer_due else EndOfTurnState.INCOMPLETE
-
-    async def analyze_end_of_turn(self) -> tuple[EndOfTurnState, MetricsData | None]:
-        """Called at each VAD stop, and after `append_audio` has said that the turn is complete."""
-        if self._call.answer_due:
-            self._call.answer_due = False
-            return EndOfTurnState.COMPLETE, None
-        advice = None
-        if self._adviser and self._call.user_turn:
-            # Sound queues up meanwhile, which must not be taken for a gap.
-            unheard_s, self._call.heard_at = time.monotonic() - self._call.heard_at, math.inf
-            try:
-                _, advice = await self._adviser.analyze_end_of_turn()
-            finally:
-                self._call.heard_at = time.monotonic() - unheard_s
-            if isinstance(advice, TurnMetricsData):
-                self._call.stream.push_turn_score(advice.probability)
-        return EndOfTurnState.INCOMPLETE, advice
-
-    def clear(self) -> None:
+    async def handle_user_turn_stopped(self) -> None:
         if self._adviser:
             self._adviser.clear()
 
-    async def cleanup(self) -> None:
+    async def process_frame(self, frame: frames.Frame) -> None:
+        if self._adviser and isinstance(frame, frames.StartFrame):
+            params = self._adviser.params
+            await self.broadcast_frame(frames.SpeechControlParamsFrame, turn_params=params)
+        elif self._adviser and isinstance(frame, frames.VADUserStartedSpeakingFrame):
+            self._adviser.update_vad_start_secs(frame.start_secs)
+
+    def hear(self, sound: bytes) -> None:
         if self._adviser:
-            await self._adviser.cleanup()
+            state = self._adviser.append_audio(sound, self._call.caller.speaking)
+            if state is EndOfTurnState.COMPLETE:
+                self._take_verdict(state)
+
+    async def consult(self) -> None:
+        """The adviser's score only goes to the stream."""
+        if not self._adviser:
+            return
+        state, advice = await self._adviser.analyze_end_of_turn()
+        if isinstance(advice, TurnMetricsData):
+            self._call.stream.push_turn_score(advice.probability)
+        else:
+            self._take_verdict(state)
+        if advice:
+            await self.push_frame(frames.MetricsFrame(data=[advice]))
+
+    def _take_verdict(self, state: EndOfTurnState) -> None:
+        if not isinstance(self._adviser, BaseSmartTurn):  # whose verdict with no score is a timeout
+            self._call.stream.push_turn_score(float(state is EndOfTurnState.COMPLETE))

@@ -1,29 +1,29 @@
 """The one object that a builder makes."""
 
-import functools
 from typing import Any
 
+from pipecat.audio.turn.base_turn_analyzer import BaseTurnAnalyzer
 from pipecat.audio.turn.smart_turn.local_smart_turn_v3 import LocalSmartTurnAnalyzerV3
 from pipecat.frames.frames import Frame, OutputAudioRawFrame
 from pipecat.processors.frame_processor import FrameDirection, FrameProcessor
 from pipecat.turns.user_turn_strategies import UserTurnStrategies
 
-from floorcast.integrations.pipecat.call import Call
+from floorcast.agents.call import new_call
+from floorcast.errors import FloorcastError
 from floorcast.integrations.pipecat.start import StartStrategy
 from floorcast.integrations.pipecat.stop import StopStrategy
 from floorcast.runtime.model import Model
-from floorcast.runtime.policy import Policy
-from floorcast.runtime.presets import default_preset
 
-_bundled_model = functools.cache(Model)
+MAX_BACKLOG_S = 1.0
 
 
 class FloorcastTurns(FrameProcessor):
     """One call's turn-taking. Give `strategies` to the user aggregator, beside its VAD.
 
     Put the object itself after `transport.output()`, where it hears the bot and so can tell the
-    bot's echo from the user. `policy` can be configured at any time, and the event `on_decision`
-    gives each `Decision`. Smart Turn is consulted in pair mode, unless `smart_turn` says otherwise.
+    bot's echo from the user. `policy` can be configured at any time. The event `on_decision` gives
+    each `Decision`, and `on_words_left_out` each transcript that does not reach the context.
+    Smart Turn is consulted in pair mode, unless `smart_turn` is False or another analyzer.
     """
 
     def __init__(
@@ -32,23 +32,43 @@ class FloorcastTurns(FrameProcessor):
         *,
         mode: str = "pair",
         model: Model | None = None,
-        smart_turn: bool | None = None,
+        smart_turn: bool | BaseTurnAnalyzer | None = None,
         wait_for_transcript: bool = True,
+        enable_interruptions: bool = True,
+        speculate: bool = False,
         **settings: Any,
     ) -> None:
         super().__init__()
         self._register_event_handler("on_decision")
-        self.policy = Policy(preset or default_preset(mode), **settings)
-        self._call = Call(model or _bundled_model(), mode, self.policy)
-        consulted = mode == "pair" if smart_turn is None else smart_turn
-        stop = StopStrategy(
-            self._call, LocalSmartTurnAnalyzerV3() if consulted else None, wait_for_transcript
+        self._register_event_handler("on_words_left_out")
+        self._call = new_call(
+            model,
+            preset,
+            mode,
+            settings,
+            wait_for_transcript=wait_for_transcript,
+            interruptible=enable_interruptions,
+            speculates=speculate,
         )
-        announce = functools.partial(self._call_event_handler, "on_decision")
-        self.strategies = UserTurnStrategies([StartStrategy(self._call, stop, announce)], [stop])
+        self.policy = self._call.policy
+        stop = StopStrategy(
+            self._call, _adviser(mode == "pair" if smart_turn is None else smart_turn)
+        )
+        start = StartStrategy(self._call, stop, self._call_event_handler)
+        self.strategies = UserTurnStrategies([start], [stop])
 
     async def process_frame(self, frame: Frame, direction: FrameDirection) -> None:
         await super().process_frame(frame, direction)
         if isinstance(frame, OutputAudioRawFrame) and frame.transport_destination is None:
-            self._call.hear_bot(frame)
+            if self._call.stream.wearer_queued_s > MAX_BACKLOG_S:  # it has been played already
+                self._call.stream.clear_wearer()
+            self._call.hear_agent(frame.audio, frame.sample_rate, frame.num_channels)
         await self.push_frame(frame, direction)
+
+
+def _adviser(choice: bool | BaseTurnAnalyzer) -> BaseTurnAnalyzer | None:
+    if isinstance(choice, BaseTurnAnalyzer):
+        return choice
+    if choice not in (True, False):
+        raise FloorcastError(f"smart_turn is True, False or a turn analyzer, not {choice!r}")
+    return LocalSmartTurnAnalyzerV3() if choice else None

@@ -1,3 +1,6 @@
+import re
+from pathlib import Path
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -6,6 +9,7 @@ from hypothesis import strategies as st
 from floorcast import FloorcastError
 from floorcast.runtime.policy import Policy
 from floorcast.runtime.presets import PRESETS
+from floorcast.runtime.states import TRANSITIONS
 from floorcast.timeline.forecast import Forecast
 from floorcast.timeline.rows import Span, covered, cutoffs_s
 
@@ -115,7 +119,7 @@ def test_a_long_pause_of_its_own_is_kept_when_the_agent_says_so():
 
 @pytest.mark.parametrize(
     ("others", "text", "stops"),
-    [([(2, 2.3)], "Stop!", True), ([(2, 2.3)], "Mm-hm, okay.", False), ([], "own echo", False)],
+    [([(2, 2.3)], "Stop!", True), ([(2, 2.3)], "Mm-hm, okay.", False), ([], "Stop!", True)],
 )
 def test_words_make_a_short_overlap_an_interruption(others, text, stops):
     rows, policy = scripted(others, [(0, 6)]), Policy()
@@ -193,3 +197,17 @@ def test_rows_that_it_cannot_use_are_refused():
     assert policy.decide(rows) == first
     with pytest.raises(FloorcastError, match="`enter`"):
         Policy().decide(Forecast(rows.time_s, rows.now, rows.probs))
+
+
+def test_the_docs_draw_every_transition_and_list_every_preset():
+    page = (Path(__file__).parents[2] / "docs/policy.md").read_text()
+    drawn = {
+        (first, event.replace(" ", "_"), second)
+        for first, second, events in re.findall(r"(\w+) --> (\w+): (.*)", page)
+        for event in events.split(", ")
+    }
+    assert drawn == {(a, event, b) for a, own in TRANSITIONS.items() for event, b in own.items()}
+    columns = re.findall(r"`(\w+)`", re.search(r"\| Preset \|.*", page)[0])
+    for name, settings in PRESETS.items():
+        cells = ["none" if settings[key] is None else f"{settings[key]:g}" for key in columns]
+        assert f"| `{name}` | {' | '.join(cells)} |" in page

@@ -17,7 +17,7 @@ from floorcast.formats.transcripts import read_ctm, read_rttm
 from floorcast.frontend.media_rows import load_sound
 from floorcast.integrations.pipecat import FloorcastTurns
 from floorcast.timeline.rows import Span, covered
-from tests.live.pipeline import session
+from tests.integrations.pipeline import session
 from tests.runtime.test_predict import CALL, WORDS
 
 
@@ -73,7 +73,7 @@ async def test_one_word_that_is_no_acknowledgement_stops_the_bot_and_is_answered
     async with session(FloorcastTurns(smart_turn=False)) as call:
         await call.play(part(0, 11, 13), part(1, 11, 13))
         await call.transcribe("Stop.")
-        await call.play(part(0, 13, 14), part(1, 13, 14))
+        await call.wait(1)
         await call.until(lambda: call.times(Stopped))
     assert (len(call.times(Interrupted)), call.messages) == (1, ["Stop."])
 
