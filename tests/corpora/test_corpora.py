@@ -1,3 +1,4 @@
+import shutil
 import zipfile
 
 import numpy as np
@@ -106,3 +107,54 @@ def test_splits_can_seal_recordings(folder, tmp_path, cli):
     assert [view.wearer for view in store.recording("café 0").views] == [("B",)]
     with pytest.raises(FloorcastError, match="test recording"):
         store.recording("café 1")
+
+
+def textgrid(tiers):
+    """Praat's short form."""
+    lines = [
+        'File type = "ooTextFile"',
+        'Object class = "TextGrid"',
+        "",
+        0,
+        9,
+        "<exists>",
+        len(tiers),
+    ]
+    for name, intervals in tiers.items():
+        lines += ['"IntervalTier"', f'"{name}"', 0, 9, len(intervals)]
+        lines += [each for start, end, text in intervals for each in (start, end, f'"{text}"')]
+    return "".join(f"{line}\n" for line in lines)
+
+
+ANN = [(0, 1, ""), (1, 2.5, "Hello <UNIN/> there?"), (2.5, 9, "")]
+BOB = [(0, 3, "sil"), (3, 3.5, "hi"), (3.5, 4, "Ann"), (4, 9, "")]
+
+
+@pytest.mark.parametrize("zipped", [False, True])
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"talk": {"ann": ANN, "bob": BOB}},
+        {"talk": {"ann - words": ANN, "ann - phones": BOB, "bob - words": BOB}},
+        {"talk_ann": {"Speaker": ANN}, "talk_bob": {"Bob": BOB}},
+    ],
+)
+def test_textgrids_in_a_folder_or_a_zip(tmp_path, cli, files, zipped):
+    (source := tmp_path / "grids").mkdir()
+    for name, tiers in files.items():
+        (source / f"{name}.TextGrid").write_text(textgrid(tiers), "utf-16", newline="\r\n")
+    source = shutil.make_archive(source, "zip", tmp_path, "grids") if zipped else source
+    cli("prepare", "folder", source, "-o", tmp_path / "store")
+    talk = Store(tmp_path / "store").recording("talk")
+    assert talk.speech == [Span("ann", 1000, 2500), Span("bob", 3000, 4000)]
+    known = [(word.text, word.end_ms) for word in talk.words]
+    assert known == [("Hello", 2500), ("there?", 2500), ("hi", 3500), ("Ann", 4000)]
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"), [("a.TextGrid", "calls.zip/a.TextGrid: not a whole"), ("a.wav", "unzip it")]
+)
+def test_what_a_zip_cannot_give_is_named(tmp_path, refused, name, cause):
+    with zipfile.ZipFile(tmp_path / "calls.zip", "w") as archive:
+        archive.writestr(name, "File type")
+    assert cause in refused("prepare", "folder", tmp_path / "calls.zip", "-o", tmp_path / "store")

@@ -1,15 +1,17 @@
-"""Your own recordings: NAME.rttm, with NAME.ctm and NAME's sound or video where you have them."""
+"""Your own recordings: NAME.rttm and NAME.ctm, or NAME.TextGrid, with any sound or video."""
 
 import unicodedata
 from pathlib import Path
 
 from pydantic import Field
 
+from floorcast.corpora.archive import unpacked
 from floorcast.corpora.recording import Clip, Corpus, Recording, Split, View, speaker_views
 from floorcast.corpora.splits import read_splits
 from floorcast.errors import FloorcastError
 from floorcast.formats.files import read_text, visible_files
 from floorcast.formats.media import probe, read_sound
+from floorcast.formats.textgrids import read_textgrid
 from floorcast.formats.transcripts import find_recording, listing, parse_ctm, parse_rttm
 from floorcast.frontend.activity import choose_wearer, default_mode
 from floorcast.frontend.pairing import assign_speakers, check_words
@@ -35,8 +37,17 @@ class Options(Settings):
 
 
 def prepare(source: Path, options: Options, existing: Corpus | None = None) -> Corpus:
-    if not source.is_dir():
-        raise FloorcastError(f"{source} is not a folder")
+    with unpacked(source) as folder:
+        if folder != source and any(
+            p.suffix.lower() in MEDIA_ENDINGS for p in visible_files(folder)
+        ):
+            raise FloorcastError(
+                f"{source} holds sound or video, which a store reads in place: unzip it"
+            )
+        return _read(folder, options, existing)
+
+
+def _read(source: Path, options: Options, existing: Corpus | None) -> Corpus:
     files = visible_files(source)
     alike: dict[str, list[Path]] = {}
     for path in files:
@@ -48,6 +59,16 @@ def prepare(source: Path, options: Options, existing: Corpus | None = None) -> C
         taken = {path.stem for path in near if path.suffix.lower() == ".rttm"} - {name}
         own = [path for path in near if path.stem not in taken]
         return [path for end in endings for path in own if path.suffix.lower() == end]
+
+    def measure(path: Path, name: str, spans: list[Span]) -> tuple[list[Clip], int]:
+        media = beside(path, name, MEDIA_ENDINGS)
+        clips = [_clip(media)] if media else []
+        rows = clips[0].rows if clips else max(span.end_ms for span in spans) // ROW_MS
+        if not rows:
+            raise FloorcastError(f"{path}: {name} is shorter than one row")
+        if media and spans[0].start_ms >= (rows + 1) * ROW_MS:
+            raise FloorcastError(f"{path}: all of {name}'s speech is past the end of {media[0]}")
+        return clips, rows
 
     found: dict[str, tuple[Path, list[Span], list[Word], list[Clip], int]] = {}
     for path in (path for path in files if path.suffix.lower() == ".rttm"):
@@ -63,23 +84,18 @@ def prepare(source: Path, options: Options, existing: Corpus | None = None) -> C
             name = path.stem if single else inner
             if name in found:
                 raise FloorcastError(f"{path}: a recording named {name} is in {found[name][0]} too")
-            media = beside(path, name, MEDIA_ENDINGS)
-            clips = [_clip(media)] if media else []
-            rows = clips[0].rows if clips else max(span.end_ms for span in spans) // ROW_MS
-            if not rows:
-                raise FloorcastError(f"{path}: {name} is shorter than one row")
-            if media and spans[0].start_ms >= (rows + 1) * ROW_MS:
-                raise FloorcastError(
-                    f"{path}: all of {name}'s speech is past the end of {media[0]}"
-                )
+            clips, rows = measure(path, name, spans)
             named = find_recording(words, inner, name)
             other = next(iter(words), None) if single and not named else None
             speakers = {span.speaker for span in spans}
             spoken = assign_speakers(words.get(named or other or "", []), speakers, ctm)
             check_words(spoken, ctm, path, (rows + 1) * ROW_S, spans, other)
             found[name] = path, spans, spoken, clips, rows
+    for name, (path, spans, spoken) in _textgrids(files).items():
+        if name not in found:  # an RTTM of the same name comes first
+            found[name] = path, spans, spoken, *measure(path, name, spans)
     if not found:
-        raise FloorcastError(f"{source} has no RTTM files")
+        raise FloorcastError(f"{source} has no RTTM or TextGrid files")
     splits = _splits(source, options, list(found), existing)
     recordings = []
     for name, (path, spans, spoken, clips, rows) in found.items():
@@ -91,6 +107,20 @@ def prepare(source: Path, options: Options, existing: Corpus | None = None) -> C
             )
         )
     return Corpus("folder", recordings)
+
+
+def _textgrids(files: list[Path]) -> dict[str, tuple[Path, list[Span], list[Word]]]:
+    timed = {_any_spelling(path) for path in files if path.suffix.lower() == ".rttm"}
+    joined: dict[str, tuple[Path, list[Span], list[Word]]] = {}
+    for path in files:
+        if path.suffix.lower() == ".textgrid" and _any_spelling(path) not in timed:
+            name, spans, words = read_textgrid(path)
+            first, all_spans, all_words = joined.setdefault(name, (path, [], []))
+            if {span.speaker for span in spans} & {span.speaker for span in all_spans}:
+                raise FloorcastError(f"{path}: a recording named {name} is in {first} too")
+            all_spans[:] = sorted(all_spans + spans, key=lambda span: span[1:])
+            all_words[:] = sorted(all_words + words, key=lambda word: word.end_ms)
+    return joined
 
 
 def _any_spelling(path: Path) -> str:
