@@ -35,6 +35,13 @@ def ami_store() -> Store:
     return Store(CACHE / "ami")
 
 
+def zipped_store(name: str) -> Store:
+    """`switchboard` or `icsi`, prepared once, and sealed."""
+    if not (CACHE / name / INDEX).exists():
+        prepare("folder", data(f"{name}.zip"), CACHE / name)
+    return Store(CACHE / name)
+
+
 def cpu_seconds(work: Callable[[], object], repeats: int = 1) -> float:
     """The least CPU time of this process over the repeats; other load changes it little."""
     times = []

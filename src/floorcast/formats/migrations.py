@@ -67,9 +67,12 @@ def _from_1(index: Index) -> None:
         _move(settings, "unseated", settings, "pooled")
         _move(head, "mirrored", head, "both_modes")
         _move(head, "seat_notes", head, "message_width")
-        for branch in (model.get("branches") or {}).values():
+        for name, branch in (model.get("branches") or {}).items():
             if not isinstance(branch, dict):
                 continue
+            shared = ((recipe.get("model") or {}).get("branches") or {}).get(name) or {}
+            if (shared | branch).get("kind", name) == "states":
+                branch["kind"] = "states-mlp"
             if branch.get("gets") == "delayed":  # in format 1, who is visible was late too
                 branch["gets"] = "time-shifted"
             _move(branch, "heard", settings, "detected")

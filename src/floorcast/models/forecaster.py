@@ -9,6 +9,7 @@ from torch import nn
 
 from floorcast import registry
 from floorcast.errors import FloorcastError
+from floorcast.models.branches import states
 from floorcast.models.branches._base import BaseBranch, BranchOptions, Shapes, Tensors
 from floorcast.models.miniroad import BaseOptions, MiniRoad
 from floorcast.models.recurrent import Recurrent, drop_in_runs
@@ -85,13 +86,13 @@ class Head(nn.Module):
             nn.init.zeros_(self.out.bias)
 
     def forward(
-        self, evidence: torch.Tensor, state: Tensors, context: int
+        self, evidence: torch.Tensor, state: Tensors, context: int, added: Any = 0
     ) -> tuple[torch.Tensor, Tensors]:
-        hidden, after = self.fuse(evidence), {}
+        hidden, after = self.fuse(evidence) + added, {}
         drop = partial(drop_in_runs, self.dropout) if self.recurrent else self.dropout
         for index, layer in enumerate(self.recurrent):
-            states, after[f"head{index}"] = layer(drop(hidden), state[f"head{index}"])
-            hidden = hidden + states
+            outputs, after[f"head{index}"] = layer(drop(hidden), state[f"head{index}"])
+            hidden = hidden + outputs
         return self.out(self.mix(drop(hidden[:, context:]))), after
 
 
@@ -114,19 +115,32 @@ class Forecaster(nn.Module):
                 raise FloorcastError(
                     f"a branch reads {name}, which this model's base does not give"
                 )
-        self.branches = nn.ModuleDict(
-            {
-                name: options.branch_class(name)(branch, shapes)
-                for name, branch in options.branch_options.items()
-            }
-        )
-        size = sum(branch.width for branch in self.branches.values())  # type: ignore[misc]
-        self.head = Head(options.head, size, self.base is not None) if size else None
+        self.branches = nn.ModuleDict()
+        for name, own in options.branch_options.items():
+            kind = options.branch_class(name)
+            if not issubclass(kind, states.Branch):
+                self.branches[name] = kind(own, shapes)
+                continue
+            with torch.random.fork_rng([]):  # the rest starts as it would without this branch
+                width = DENSE if options.base else options.head.width
+                self.branches[name] = kind(own, shapes, width)  # type: ignore[arg-type]
+        size = sum(branch.width for branch in self._joined)
+        needs_head = size or not options.base or (options.head.events and options.branches)
+        self.head = Head(options.head, size or 1, self.base is not None) if needs_head else None
+
+    @property
+    def residuals(self) -> dict[str, states.Branch]:
+        return {name: b for name, b in self.branches.items() if isinstance(b, states.Branch)}
+
+    @property
+    def _joined(self) -> list[Any]:
+        return [b for b in self.branches.values() if not isinstance(b, states.Branch)]
 
     @property
     def state_widths(self) -> dict[str, int]:
         layers = len(self.head.recurrent) if self.head else 0
         widths = {f"head{index}": 2 * self.options.head.width for index in range(layers)}
+        widths |= {f"{name}_means": b.state_width for name, b in self.residuals.items()}
         return widths | ({"base": self.options.base.hidden} if self.options.base else {})
 
     def forward(
@@ -144,12 +158,26 @@ class Forecaster(nn.Module):
         elif self.base is not None:
             inputs = inputs | self.base(inputs, after["base"], context)
             after["base"] = inputs["base.state"][:, -1]
-        if self.head is None:
-            return Outputs(inputs["base.logits"], None, after)
-        evidence = torch.cat([branch(inputs) for branch in self.branches.values()], dim=-1)
-        values, head_state = self.head(evidence, after, context)
-        outputs = Outputs.split(values, after | head_state)
-        if self.base is None:
-            return outputs
-        change = outputs.logits * like[:, context:, None, None]
-        return outputs._replace(logits=inputs["base.logits"] + change)
+        added = [self._residual(name, inputs, after) for name in self.residuals]
+        changes, events = [], None
+        if self.head is not None:
+            evidence = [branch(inputs) for branch in self._joined] or [like[..., None]]
+            hidden = 0 if self.base else sum(added)
+            values, head_state = self.head(torch.cat(evidence, -1), after, context, hidden)
+            logits, events, after = Outputs.split(values, after | head_state)
+            if self.base is None:
+                return Outputs(logits, events, after)
+            changes.append(logits)
+        changes += [Outputs.split(own[:, context:], after).logits for own in added]
+        logits = inputs["base.logits"]
+        for change in changes:
+            logits = logits + change * like[:, context:, None, None]
+        return Outputs(logits, events, after)
+
+    def _residual(self, name: str, inputs: Tensors, state: Tensors) -> torch.Tensor:
+        """Training gives what is fixed as inputs. Moves `state` on."""
+        branch, means = self.residuals[name], f"{name}_means"
+        evidence, context = inputs.get(f"evidence.{name}"), inputs.get(f"context.{name}")
+        if evidence is None:
+            evidence, state[means] = branch.evidence(inputs, state[means])
+        return branch(evidence, branch.context(inputs) if context is None else context)

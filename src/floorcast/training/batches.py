@@ -44,6 +44,16 @@ class Example:
         return taken
 
 
+def joined(examples: Sequence[Example]) -> Example:
+    """One after another, for a model that never mixes rows. A batch is then one lookup."""
+
+    def join(parts: list[Arrays]) -> Arrays:
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+    stretch = np.concatenate([example.stretch for example in examples])
+    return Example(join([e.inputs for e in examples]), join([e.targets for e in examples]), stretch)
+
+
 class WindowBatches:
     """An epoch's batches, which depend on the seed and on what is counted, but not on the model."""
 

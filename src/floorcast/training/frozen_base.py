@@ -1,7 +1,7 @@
 """A base that starts from given weights: where they come from, and its outputs, computed once."""
 
 import functools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -86,22 +86,32 @@ class FrozenOutputs:
         features = {name: self.run.features[name].key for name in stored_features(inputs)}
         return {"weights": file_digest(self.run.path / BASE_FILE), "inputs": inputs, **features}
 
-    def read(self, source: Source) -> Arrays:
-        """`base.layer1`, `.state`, `.hidden` and `.logits`."""
+    def read(
+        self, source: Source, blocks: Iterable[Arrays] | None = None, drawn_from: object = None
+    ) -> Arrays:
+        """`base.layer1`, `.state`, `.hidden` and `.logits`.
+
+        `blocks` replace the view's own inputs, and `drawn_from` then tells them from others.
+        """
         # The recording's id covers its labels, from which a base's inputs may be made.
-        view = digest([source.store.entries[source.recording.name].id, source.view])
-        feature = Feature(kind="base", identity=self._identity | {"view": view})
-        source.store.write_arrays("base", feature, source.recording.name, self._compute(source))
+        view = [source.store.entries[source.recording.name].id, source.view]
+        view += [drawn_from] if blocks else []
+        feature = Feature(kind="base", identity=self._identity | {"view": digest(view)})
+        outputs = self.compute(source, blocks or self._blocks(source))
+        source.store.write_arrays("base", feature, source.recording.name, outputs)
         arrays = source.store.arrays("base", source.recording.name, feature)
         return {f"base.{name}": array for name, array in arrays.items()}
 
-    def _compute(self, source: Source) -> Iterator[Arrays]:
+    def _blocks(self, source: Source) -> Iterator[Arrays]:
+        for start in range(0, source.recording.rows, BLOCK_ROWS):
+            yield {name: source[name][start : start + BLOCK_ROWS] for name in self.options.inputs}
+
+    def compute(self, source: Source, blocks: Iterable[Arrays]) -> Iterator[Arrays]:
         self._base = self._base or self._load(source)
         state = torch.zeros(1, self.options.hidden, device=self.device)
-        for start in range(0, source.recording.rows, BLOCK_ROWS):
-            rows = slice(start, start + BLOCK_ROWS)
-            block = {name: np.array(source[name][None, rows]) for name in self.options.inputs}
+        for block in blocks:
+            arrays = {name: np.array(array[None]) for name, array in block.items()}
             with torch.no_grad():
-                outputs = self._base(to_tensors(block, self.device), state)
+                outputs = self._base(to_tensors(arrays, self.device), state)
             state = outputs["base.state"][:, -1]
             yield {k.removeprefix("base."): v[0].cpu().numpy() for k, v in outputs.items()}

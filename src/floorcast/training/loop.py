@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -31,9 +32,9 @@ def to_tensors(arrays: Mapping[str, Any], device: torch.device) -> dict[str, tor
     }
 
 
-def train(task: BaseTask) -> dict[str, Any]:
-    """Write the job's checkpoints, and return its steps and each epoch's figures."""
-    folder, training = task.run.folder(task.job), task.options.training
+def train(task: BaseTask, folder: Path | None = None) -> dict[str, Any]:
+    """Write the checkpoints, by default the job's. Returns the steps and each epoch's figures."""
+    folder, training = folder or task.run.folder(task.job), task.options.training
     optimiser = Optimisers(task)
     at: dict[str, Any] = {"batch": 0, "loss": 0.0, "steps": 0, "seconds": 0.0, "epochs": []}
     if optimiser.parameters and training.epochs:
@@ -42,13 +43,13 @@ def train(task: BaseTask) -> dict[str, Any]:
             task.set_weights(saved["weights"])
             optimiser.restore(saved["optimiser"])
             at = saved["at"]
-        saver = _Saver(task, optimiser, at)
+        saver = _Saver(task, optimiser, at, folder)
         while len(at["epochs"]) < training.epochs:
             _train_epoch(task, optimiser, at, saver)
-            _finish_epoch(task, at)
+            _finish_epoch(task, at, folder)
             saver.save(when_due=training.keep == "last")
         saver.count_time()
-    save_checkpoint(folder / LAST, task.weights())
+    save_checkpoint(folder / LAST, task.kept_weights())
     kept = BEST if training.keep == "best" and at["epochs"] else LAST
     summary = {"checkpoint": kept, "precision": "bfloat16" if _in_bfloat16(task) else "float32"}
     return summary | {key: at[key] for key in ("steps", "seconds", "epochs")}
@@ -59,8 +60,8 @@ def _in_bfloat16(task: BaseTask) -> bool:
 
 
 class _Saver:
-    def __init__(self, task: BaseTask, optimiser: Optimisers, at: dict[str, Any]):
-        self.task, self.optimiser, self.at = task, optimiser, at
+    def __init__(self, task: BaseTask, optimiser: Optimisers, at: dict[str, Any], folder: Path):
+        self.task, self.optimiser, self.at, self.folder = task, optimiser, at, folder
         self.saved_at = time.monotonic()
 
     def count_time(self) -> None:
@@ -72,7 +73,7 @@ class _Saver:
             return
         self.count_time()
         state = {"weights": self.task.weights(), "optimiser": self.optimiser.state()}
-        save_checkpoint(self.task.run.folder(self.task.job) / RESUME, state | {"at": self.at})
+        save_checkpoint(self.folder / RESUME, state | {"at": self.at})
 
 
 def _train_epoch(task: BaseTask, optimiser: Optimisers, at: dict[str, Any], saver: _Saver) -> None:
@@ -114,13 +115,13 @@ def _seed_step(task: BaseTask, step: int) -> None:
         torch.manual_seed(seed)
 
 
-def _finish_epoch(task: BaseTask, at: dict[str, Any]) -> None:
+def _finish_epoch(task: BaseTask, at: dict[str, Any], folder: Path) -> None:
     figures = {"loss": at["loss"] / at["batch"]}
     if task.options.training.keep == "best":
         task.model.eval()
         figures["select"] = task.select_score()
         if all(figures["select"] > epoch["select"] for epoch in at["epochs"]):
-            save_checkpoint(task.run.folder(task.job) / BEST, task.weights())
+            save_checkpoint(folder / BEST, task.kept_weights())
     at["epochs"].append(figures)
     at["batch"], at["loss"] = 0, 0.0
 

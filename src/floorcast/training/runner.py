@@ -173,6 +173,7 @@ def _do_job(path: Path, job: Job, device: str | None) -> str:
         task.start()
         summary = train(task)
         task.model.eval()
+        task.set_weights(load_checkpoint(folder / LAST))
         if summary["checkpoint"] != LAST:
             task.predict(["select"], "last")
             task.set_weights(load_checkpoint(folder / summary["checkpoint"]))

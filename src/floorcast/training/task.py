@@ -82,8 +82,12 @@ class BaseTask:
         return [([p for p in self.model.parameters() if p.requires_grad], 1.0)]
 
     def weights(self) -> dict[str, torch.Tensor]:
-        """What a checkpoint holds."""
+        """What training resumes from."""
         return self.model.state_dict()
+
+    def kept_weights(self) -> dict[str, torch.Tensor]:
+        """What a finished checkpoint holds."""
+        return self.weights()
 
     def set_weights(self, weights: dict[str, torch.Tensor]) -> None:
         self.model.load_state_dict(weights)

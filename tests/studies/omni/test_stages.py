@@ -6,13 +6,14 @@ import torch
 
 from floorcast.corpora.recording import Corpus
 from floorcast.errors import FloorcastError
-from floorcast.models.branches.states import Branch, StatesOptions
+from floorcast.models.branches.states import Branch, ResidualOptions
 from floorcast.models.checkpoints import load_checkpoint
 from floorcast.models.forecaster import Forecaster, ForecasterOptions
 from floorcast.report.results import Results
 from floorcast.report.verdicts import beats, conclude
 from floorcast.store.runs import Job
 from floorcast.store.store import write_store
+from floorcast.training.batches import Example
 from floorcast.training.loop import to_tensors, train
 from floorcast.training.recipe import load_recipe
 from floorcast.training.runner import make_task, run_recipe, trained_task
@@ -28,9 +29,10 @@ BASE = QUICK | {
 
 
 def stage_one(store, base, folder, feature="omni", **changes):
-    branches = {"states": {"feature": feature, "hidden": 64, "width": 32}, "hidden": {"width": 16}}
+    branches = {"states": {"feature": feature}}
     small = {"base": str(base.path), "seeds": [0, 1], "model": {"branches": branches}}
-    changes = QUICK | small | {"training": {"learning_rate": 5e-3}} | changes
+    quicker = {"training": {"learning_rate": 5e-3}, "batches": {"windows": 64}}
+    changes = QUICK | small | quicker | changes
     return run_recipe("stage-one", store.path, folder, changes)
 
 
@@ -107,7 +109,38 @@ def test_a_signal_in_the_states_alone_is_credited_to_them(first):
 def test_with_noise_in_the_states_the_report_claims_no_gain(store, base, tmp_path):
     run = stage_one(store, base, tmp_path, "noise", only="frozen,fused,control")
     assert not beats(Results(run), "fused", "control")
-    assert "No gain is claimed for the global state" in (tmp_path / "report.html").read_text()
+    assert np.array_equal(probs(run, "fused"), probs(run, "frozen"))
+    page = (tmp_path / "report.html").read_text()
+    assert "No gain is claimed for the global state" in page
+    assert "the states added nothing" in page
+
+
+def test_the_strength_is_chosen_on_training_recordings_alone(store, first):
+    choice = first.summary(Job("fused", 0))["cross_validation"]
+    assert [fold["recordings"] for fold in choice["folds"]] == [[n] for n in store.names("train")]
+    assert all(fold["loss"] < fold["base_loss"] for fold in choice["folds"])
+    assert choice["scale"] >= 0.5
+    assert first.summary(Job("mismatched", 0))["cross_validation"]["scale"] == 0
+
+
+def test_one_setting_turns_the_choice_off(store, base, tmp_path):
+    run = stage_one(store, base, tmp_path, "noise", only="frozen,fused", cross_validation=False)
+    assert "cross_validation" not in run.summary(Job("fused", 1))
+    assert not np.array_equal(probs(run, "fused"), probs(run, "frozen"))
+
+
+def test_later_states_leave_earlier_forecasts_unchanged_in_any_blocks(store, first):
+    task, talk = trained_task(first, store, Job("fused", 0), "cpu"), store.recording("select0")
+    inputs = task.read(task.source(talk, talk.views[0], False), frozen=True)
+    example, rows = Example(inputs, {}, np.zeros(talk.rows)), np.arange(talk.rows)
+
+    def logits(given, size=None):
+        return torch.cat([own.logits[0] for _, own in task.blocks(example, [given], rows, size)])
+
+    changed = inputs | {"omni.states": np.where(rows[:, None, None] < 70, inputs["omni.states"], 9)}
+    assert torch.equal(logits(inputs)[:70], logits(changed)[:70])
+    assert not torch.equal(logits(inputs)[70], logits(changed)[70])
+    torch.testing.assert_close(logits(inputs, 7), logits(inputs), atol=1e-4, rtol=0)
 
 
 def test_without_a_state_the_forecast_is_the_base_s(store, first):
@@ -119,17 +152,17 @@ def test_without_a_state_the_forecast_is_the_base_s(store, first):
 def test_an_epoch_sees_each_valid_row_once_and_in_the_same_batches(store, first):
     epochs = {c: epoch(started(first, c), 2) for c in ("fused", "control", "mismatched")}
     for batches in zip(*epochs.values(), strict=True):
-        for name in ("base.logits", "omni.phase", "target.classes"):
+        for name in ("base.logits", "context.states", "target.classes"):
             assert all(np.array_equal(batch[name], batches[0][name]) for batch in batches)
-    assert epochs["control"][0]["omni.states"].size == 0
-    seen = np.concatenate([batch["omni.states"][:, 0, 0, -1] for batch in epochs["fused"]])
+    seen = np.concatenate([batch["target.classes"][:, 0] for batch in epochs["fused"]])
     talks = map(store.recording, store.names("train"))
-    expected = [signal(talk)[:-1, 0, -1][mostly(talk)[:-1]] for talk in talks]
-    assert np.array_equal(np.sort(seen), np.sort(np.concatenate(expected)))
+    expected = [t.labels(t.views[0]).future()[0][:-1][mostly(t)[:-1]] for t in talks]
+    assert sorted(seen.tolist()) == sorted(np.concatenate(expected).tolist())
 
 
 def test_mismatched_states_are_another_recording_s_at_the_same_phase(store, first):
-    inputs = started(first, "mismatched").examples[0].inputs
+    task, talk = make_task(first, store, Job("mismatched", 1)), store.recording("train0")
+    inputs = task.read(task.source(talk, talk.views[0], True), frozen=True)
     rows = np.flatnonzero(inputs["valid"])
     donors = [store.arrays("omni", name) for name in store.names("train")[1:]]
     phases = {s.tobytes(): p for d in donors for s, p in zip(d["states"], d["phase"], strict=True)}
@@ -140,20 +173,21 @@ def test_mismatched_states_are_another_recording_s_at_the_same_phase(store, firs
 @pytest.mark.parametrize(("condition", "heeds"), [("fused", True), ("no-phase", False)])
 def test_only_no_phase_ignores_the_phase(store, first, condition, heeds):
     branch = trained_task(first, store, Job(condition, 0), "cpu").model.branches["states"]
-    inputs = {"omni.states": torch.ones(1, 10, 4, 16), "omni.phase": torch.arange(1, 11)[None]}
-    assert (branch(inputs).std(dim=1).max() > 1e-3) == heeds
+    inputs = {"base.hidden": torch.ones(1, 10, 16), "omni.phase": torch.arange(1, 11)[None]}
+    change = branch(torch.ones(1, 10, 32), branch.context(inputs))
+    assert (change.std(dim=1).max() > 1e-3) == heeds
 
 
-def test_dropout_of_the_states_acts_in_training_alone():
-    branch = Branch(StatesOptions(dropout=0.5), {"omni.states": (4, 16)})
-    inputs = {"omni.states": torch.randn(1, 3, 4, 16), "omni.phase": torch.ones(1, 3).long()}
-    assert not torch.equal(branch(inputs), branch(inputs))
-    assert torch.equal(branch.eval()(inputs), branch(inputs))
+def test_dropout_of_the_evidence_acts_in_training_alone():
+    branch = Branch(ResidualOptions(dropout=0.5), {"omni.states": (4, 16)}, 8)
+    given = torch.randn(1, 3, 32), torch.ones(1, 3, 10)
+    assert not torch.equal(branch(*given), branch(*given))
+    assert torch.equal(branch.eval()(*given), branch(*given))
 
 
 @pytest.mark.parametrize("fusion", ["mean", "concat-mlp"])
 @pytest.mark.parametrize(("states", "layer1"), [(2048, 2048), (768, 64), (32, 2048), (576, 300)])
-def test_the_control_has_as_many_parameters_to_one_percent(fusion, states, layer1):
+def test_the_control_has_as_many_parameters(fusion, states, layer1):
     base = {"inputs": ["x"], "embedding": layer1}
     recipe = load_recipe(
         "stage-one", {"model": {"base": base, "branches": {"states": {"fusion": fusion}}}}
@@ -163,12 +197,16 @@ def test_the_control_has_as_many_parameters_to_one_percent(fusion, states, layer
         options = ForecasterOptions(**recipe.task_settings(condition)["model"])
         with torch.device("meta"):
             model = Forecaster(options, {"x": (8,), "omni.states": (4, states)})
-        counts.append(sum(p.numel() for p in model.parameters() if p.requires_grad))
-    same_width = fusion == "mean" and states == layer1
-    assert counts[1] == pytest.approx(counts[0], rel=0 if same_width else 0.01)
+            branch = model.residuals["states"]
+            given = torch.zeros((layer1,) if condition == "control" else (4, states))
+            assert {branch.part(given, at).shape for at in range(len(branch.readouts))} == {
+                (states,)
+            }
+        counts.append(sum(tensor.numel() for tensor in branch.state_dict().values()))
+    assert counts[1] == counts[0]
 
 
-def test_frozen_tensors_are_unchanged_in_both_stages(base, first, second):
+def test_frozen_tensors_are_unchanged_in_both_stages(base, first, second, tmp_path):
     """Checked on the model in memory, since checkpoints leave frozen tensors out."""
     original = load_checkpoint(base.checkpoint(base.jobs[0]))
     tuned = {name for name in original if not name.startswith("base.layer1.")}
@@ -178,7 +216,7 @@ def test_frozen_tensors_are_unchanged_in_both_stages(base, first, second):
         (second, "fused", tuned),
     ]:
         task = started(run, condition)
-        train(task)
+        train(task, tmp_path)
         after = task.model.cpu().state_dict()
         assert {name for name in original if not torch.equal(after[name], original[name])} == moving
 
@@ -190,7 +228,8 @@ def test_stage_two_starts_as_stage_one_ended_and_trains_on_equal_terms(store, fi
         task.model.eval()
         before = probs(first, condition.removesuffix("-continued"))
         np.testing.assert_allclose(task.forecast(talk, talk.views[0]).probs, before, atol=1e-5)
-        assert not np.allclose(probs(second, condition), before, atol=1e-3)
+        moved = second.summary(Job(condition, 1))["cross_validation"]["scale"] > 0
+        assert np.allclose(probs(second, condition), before, atol=1e-5) != moved
         assert np.array_equal(
             task.batches(0)[3]["target.classes"], tasks["fused"].batches(0)[3]["target.classes"]
         )

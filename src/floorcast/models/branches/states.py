@@ -1,150 +1,91 @@
-"""A large model's last layers and the tail phase, or a control in their place.
+"""A residual on a large model's states: a fixed read-out, then a small network on what it finds.
 
-The feature has `states`, [T, layers, width], `phase`, [T] from 1 to 10, and `valid`.
+The network has no path around the read-out, so where that finds nothing, it adds exactly nothing.
 """
 
 import math
-import zlib
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from typing import Any
 
-import numpy as np
 import torch
-from pydantic import Field, PositiveInt
+from pydantic import PositiveFloat, PositiveInt
 from torch import nn
+from torch.nn import functional
 
-from floorcast.models.branches._base import BaseBranch, BranchOptions, Shapes, Tensors
-from floorcast.models.inputs import Source
-from floorcast.store.arrays import Arrays
+from floorcast.models.branches._base import BaseBranch, Shapes, Tensors
+from floorcast.models.branches._states import PHASES, StatesOptions
+from floorcast.models.readout import ALL, Readout
 
-PHASES = 10
-FIT_ROWS = 4096
+BASE_COMPONENTS = 24
 
 
-class StatesOptions(BranchOptions):
-    feature: str = "omni"
-    fusion: Literal["mean", "concat-mlp"] = "mean"
-    # "base" is the parameter-matched control, and "mismatched" takes states from another time.
-    given: Literal["states", "base", "mismatched"] = "states"
-    phase: bool = True
-    hidden: PositiveInt = 256
-    width: PositiveInt = 256
-    dropout: float = Field(default=0, ge=0, lt=1)  # of the states, against memorising them
-
-    @property
-    def states_input(self) -> str:
-        return f"{self.feature}.states"
-
-    @property
-    def phase_input(self) -> str:
-        return f"{self.feature}.phase"
-
-    @property
-    def inputs(self) -> list[str]:
-        own = [self.states_input, self.phase_input]
-        return own + (["base.layer1"] if self.given == "base" else [])
-
-    @property
-    def deployable(self) -> bool:
-        return self.given == "states"
-
-    def read(self, source: Source) -> Arrays:
-        arrays = super().read(source)
-        if self.given == "base":  # the control learns the states' shape, and nothing else
-            arrays[self.states_input] = np.empty((*arrays[self.states_input].shape, 0), np.float32)
-        elif self.given == "mismatched":
-            arrays[self.states_input] = _mismatched(source, self.feature)  # type: ignore[assignment]
-        return arrays
+class ResidualOptions(StatesOptions):
+    hidden: PositiveInt = 64
+    width: PositiveInt = 32  # of the read-out
+    penalty: PositiveFloat = 1.0  # of the read-out, where cross-validation is off
 
 
 class Branch(BaseBranch):
-    Options = StatesOptions
-    centre: torch.Tensor
-    scale: torch.Tensor
+    """Its output is added, not joined: to a base's logits, or else to the head's hidden layer."""
 
-    def __init__(self, options: StatesOptions, shapes: Shapes) -> None:
+    Options = ResidualOptions
+    readouts: Any
+    base_centre: torch.Tensor
+    base_components: torch.Tensor
+
+    def __init__(self, options: ResidualOptions, shapes: Shapes, width: int) -> None:
         super().__init__(options, shapes)
-        self.width = options.width
-        layers, size = shapes[options.states_input][:2]
-        size, hidden = size if options.fusion == "mean" else layers * size, options.hidden
-        self.reads = options.states_input
-        if options.given == "base":
-            self.reads = "base.layer1"
-            weights = hidden * (size + 1 + self.width)
-            (size,) = shapes[self.reads]
-            hidden = max(1, round(weights / (size + 1 + self.width)))
-        self.register_buffer("centre", torch.zeros(size))
-        self.register_buffer("scale", torch.ones(size))
-        self.project = nn.Sequential(
-            nn.LayerNorm(size, elementwise_affine=False),
-            nn.Linear(size, hidden),
-            nn.GELU(),
-            nn.Linear(hidden, self.width),
-            nn.LayerNorm(self.width),
+        self.width, hidden = width, options.hidden
+        layers, self.size = shapes[options.states_input][:2]
+        self.reads = "base.layer1" if options.given == "base" else options.states_input
+        parts = 1 if options.fusion == "mean" else layers
+        self.readouts = nn.ModuleList(Readout(self.size, options.width) for _ in range(parts))
+        self.state_width = parts * Readout.state_width(options.width)
+        (base,) = shapes.get("base.hidden", (0,))
+        self.register_buffer("base_centre", torch.zeros(base))
+        self.register_buffer(
+            "base_components", torch.randn(base, BASE_COMPONENTS) / math.sqrt(base or 1)
         )
-        self.phase_gain = nn.Parameter(torch.ones(PHASES, self.width))
-        self.phase_shift = nn.Parameter(0.3 * torch.randn(PHASES, self.width))
-
-    def fit(self, training_inputs: Sequence[Arrays]) -> None:
-        """Standardise each dimension: in a language model, a few are far larger than the rest."""
-        samples: list[torch.Tensor] = []
-        for inputs in training_inputs:
-            rows = np.flatnonzero(inputs["valid"])
-            if self.reads in inputs and len(rows):
-                count = min(len(rows), math.ceil(FIT_ROWS / len(training_inputs)))
-                rows = np.random.default_rng(len(samples)).choice(rows, count, replace=False)
-                samples.append(self._fuse(torch.tensor(inputs[self.reads][rows][None]).float())[0])
-        if samples:
-            variance, mean = torch.var_mean(torch.cat(samples), dim=0, correction=0)
-            self.centre.copy_(mean)
-            self.scale.copy_((variance + 0.01 * variance.quantile(0.75) + 1e-8).rsqrt())
-
-    def _fuse(self, values: torch.Tensor) -> torch.Tensor:
-        layered = self.options.given != "base" and self.options.fusion == "mean"
-        return values.mean(dim=2) if layered else values.flatten(2)
-
-    def forward(self, inputs: Tensors) -> torch.Tensor:
-        states = (self._fuse(inputs[self.reads]) - self.centre) * self.scale
-        evidence = self.project(nn.functional.dropout(states, self.options.dropout, self.training))
-        # Rows without a state have phase 0.
-        phase = (inputs[self.options.phase_input] - 1).clamp(min=0) * int(self.options.phase)
-        embed = nn.functional.embedding
-        return nn.functional.gelu(
-            evidence * embed(phase, self.phase_gain) + embed(phase, self.phase_shift)
-        )
-
-
-@dataclass(frozen=True)
-class _Reordered:
-    """An array's rows in another order, read only when they are asked for."""
-
-    array: np.ndarray
-    order: np.ndarray
+        self.lift = nn.Linear(parts * options.width, hidden, bias=False)
+        self.modulate = nn.Linear(PHASES + BASE_COMPONENTS * bool(base), 2 * hidden)
+        self.out = nn.Linear(hidden, width, bias=False)
+        if base:  # so that a fused model starts as exactly its base
+            nn.init.zeros_(self.out.weight)
 
     @property
-    def shape(self) -> tuple[int, ...]:
-        return (len(self.order), *self.array.shape[1:])
+    def finds_anything(self) -> bool:
+        return any(one.linear.any() or one.form_mix.any() for one in self.readouts)
 
-    def __getitem__(self, rows: np.ndarray) -> np.ndarray:
-        return self.array[self.order[rows]]
+    def part(self, states: torch.Tensor, index: int) -> torch.Tensor:
+        """What one read-out gets of [..., layers, size] states, or of the control's input."""
+        if self.options.given != "base":
+            return states.mean(-2) if self.options.fusion == "mean" else states[..., index, :]
+        # The control's read-out is as large as the states': products of pairs make up the width.
+        width = states.shape[-1]
+        rounds = range(index * self.size // width, -(-(index + 1) * self.size // width))
+        wide = torch.cat([states * states.roll(n, -1) if n else states for n in rounds], -1)
+        return wide[..., index * self.size % width :][..., : self.size]
 
+    def evidence(
+        self, inputs: Tensors, sums: torch.Tensor, copy: int = ALL
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        each = sums.split(self.state_width // len(self.readouts), 1)
+        found = [
+            readout(self.part(inputs[self.reads], index), inputs["valid"], each[index], copy)
+            for index, readout in enumerate(self.readouts)
+        ]
+        return torch.cat([one[0] for one in found], -1), torch.cat([one[1] for one in found], -1)
 
-def _mismatched(source: Source, feature: str) -> _Reordered:
-    """States of the same phase from another training recording, which cannot give the future away.
+    def context(self, inputs: Tensors) -> torch.Tensor:
+        """What the evidence's meaning depends on: the phase, and the base's main components."""
+        phase = inputs[self.options.phase_input] * int(self.options.phase)
+        context = (phase[..., None] == torch.arange(1, PHASES + 1, device=phase.device)).float()
+        if not len(self.base_centre):
+            return context
+        base = (inputs["base.hidden"] - self.base_centre) @ self.base_components
+        return torch.cat([context, base], -1)
 
-    If none has every phase, they come from half this recording's length away.
-    """
-    name, own = source.recording.name, source.feature(feature)
-    phases = np.unique(own["phase"][own["valid"]])
-    rng = np.random.default_rng([source.seed, zlib.crc32(name.encode())])
-    others = [other for other in source.store.names("train") if other != name]
-    for other in [*rng.permutation(others).tolist(), name]:
-        donor = source.store.arrays(feature, other, source.features[feature])
-        if np.isin(phases, donor["phase"][donor["valid"]]).all():
-            break
-    order = np.zeros(source.recording.rows, np.int64)
-    for phase in phases:
-        rows, pool = (np.flatnonzero(a["valid"] & (a["phase"] == phase)) for a in (own, donor))
-        order[rows] = np.resize(np.roll(pool, len(pool) // 2), len(rows))
-    return _Reordered(donor["states"], order)
+    def forward(self, evidence: torch.Tensor, context: torch.Tensor) -> torch.Tensor:
+        lifted = self.lift(functional.dropout(evidence, self.options.dropout, self.training))
+        shift, gain = self.modulate(context).split(self.options.hidden, -1)
+        shift = shift.contiguous()  # so that both terms round alike, and zero gives exactly zero
+        return self.out((functional.gelu(lifted + shift) - functional.gelu(shift)) * (1 + gain))

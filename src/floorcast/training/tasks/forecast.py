@@ -1,6 +1,6 @@
 """Train a forecaster. The studies' conditions differ only by recipe."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal
 
@@ -22,6 +22,7 @@ from floorcast.timeline.rows import Labels, cutoffs_s
 from floorcast.training.batches import Batching, Example, WindowBatches
 from floorcast.training.frozen_base import BASE_FILE, FrozenOutputs, starting_weights
 from floorcast.training.loop import to_tensors
+from floorcast.training.residual_training import ResidualTraining
 from floorcast.training.scoring import score_run, select_map
 from floorcast.training.targets import dense_targets, event_targets
 from floorcast.training.task import BaseTask, TaskOptions
@@ -35,6 +36,7 @@ class ForecastOptions(TaskOptions):
     timeline: Literal["causal_valid", "full"] = "causal_valid"  # the pairs that are in the loss
     event_weight: float = 0.3
     outside_weight: float = 0.01  # of an event target outside the windows
+    cross_validation: bool = True  # chooses a residual's strength
     start_from: str | None = None  # a condition of the run given as `base`, at the same seed
 
     @property
@@ -56,9 +58,10 @@ class Task(BaseTask):
     ):
         super().__init__(options, run, store, job, device)
         self.examples: list[Example] = []
-        self._counts: dict[str, int] = {}
+        self._facts: dict[str, Any] = {}
         base = options.model.base
-        self._frozen = FrozenOutputs(run, base, device) if base else None
+        self.residual: ResidualTraining | None = None
+        self.frozen = FrozenOutputs(run, base, device) if base else None
         first = next(run.views(store, "train"), None) or next(run.views(store, "select"))
         inputs = self.read(self.source(*first, training=False), frozen=False)
         self.shapes = {name: array.shape[1:] for name, array in inputs.items()}
@@ -74,6 +77,10 @@ class Task(BaseTask):
         for name, options in conditions.items():
             if options.frozen_base and not recipe.base:
                 raise FloorcastError(f"{name} starts from given weights; name them with --base")
+            if not options.frozen_base and any(
+                getattr(own, "given", "") == "base" for own in options.model.branch_options.values()
+            ):
+                raise FloorcastError(f"{name} gives a branch the base's output, so freeze the base")
             if options.training.keep == "best" and (
                 "select" in recipe.train_on or not store.names("select")
             ):
@@ -120,10 +127,10 @@ class Task(BaseTask):
         """A view's inputs. With `frozen`, the base's stored outputs stand in for its inputs."""
         model = self.options.model
         inputs = {"valid": source.valid(stored_features(model.branch_inputs))}
-        if frozen and model.base and self._frozen:
-            needed = {"base.logits"} | set(model.branch_inputs)
+        if frozen and model.base and self.frozen:
+            needed = {"base.logits", "base.hidden"} | set(model.branch_inputs)
             needed = needed if model.base.train == "none" else {"base.layer1", "base.state"}
-            inputs |= {k: v for k, v in self._frozen.read(source).items() if k in needed}
+            inputs |= {k: v for k, v in self.frozen.read(source).items() if k in needed}
         elif model.base:
             inputs |= {name: source[name] for name in model.base.inputs}
         for branch in model.branch_options.values():
@@ -148,9 +155,9 @@ class Task(BaseTask):
 
     def start(self) -> None:
         views = self.training_views() if self.options.training.epochs else []
-        sources = (self.source(*view, training=True) for view in views if self.parameter_groups())
-        examples = self.examples = list(map(self.example, sources))
-        self._counts = {
+        views = views if self.parameter_groups() else []
+        examples = self.examples = [self.example(self.source(*view, True)) for view in views]
+        self._facts = {
             "training_views": len(examples),
             "training_rows": sum(len(example.counted_rows) for example in examples),
         }
@@ -162,6 +169,11 @@ class Task(BaseTask):
         elif examples:
             for branch in self.model.branches.values():
                 branch.fit([example.inputs for example in examples])  # type: ignore[operator]
+        if self.model.residuals and self._facts["training_rows"]:
+            self.residual = ResidualTraining(self, [self.source(*view, True) for view in views])
+            self.examples = self.residual.examples
+            if self.options.cross_validation:
+                self._facts["cross_validation"] = self.residual.choose()
 
     def batches(self, epoch: int) -> WindowBatches:
         rng = np.random.default_rng([self.job.seed, epoch])
@@ -198,25 +210,36 @@ class Task(BaseTask):
         frozen = {name for name, p in self.model.named_parameters() if not p.requires_grad}
         return {name: t for name, t in self.model.state_dict().items() if name not in frozen}
 
+    def kept_weights(self) -> dict[str, torch.Tensor]:
+        residual = self.residual
+        return residual.scaled(self.weights(), residual.scale) if residual else self.weights()
+
     def set_weights(self, weights: dict[str, torch.Tensor]) -> None:
         load_strictly(self.model, self.model.state_dict() | weights, self.run.folder(self.job))
 
     @torch.no_grad()
+    def blocks(
+        self, example: Example, inputs: list[Arrays], rows: np.ndarray, size: int | None = None
+    ) -> Iterator[tuple[np.ndarray, Outputs]]:
+        """One pass over a batch of views from a zero state, with no reset at gaps."""
+        state, size = None, size or PREDICT_ROWS
+        for start in range(0, len(rows), size):
+            block = rows[start : start + size]
+            parts = [example.take(own, block, self.options.model.history) for own in inputs]
+            batch = {n: np.stack([p[n] for p in parts]) for n in parts[0] if n != "base.state"}
+            outputs = self.model(to_tensors(batch, self.device), state)
+            state = outputs.state
+            yield block, outputs
+
     def forecast(self, recording: Recording, view: View) -> Forecast:
-        """One pass from a zero state, with no reset at gaps."""
         source = self.source(recording, view, training=False)
         inputs, *rest = (self.read(own, self.options.frozen_base) for own in self.batch_of(source))
-        inputs.pop("base.state", None)
         example = Example(inputs, {}, recording.labels(view).stretch)
-        state, probs, events = None, [], []
-        for start in range(0, recording.rows, PREDICT_ROWS):
-            rows = np.arange(start, min(start + PREDICT_ROWS, recording.rows))
-            parts = [example.take(own, rows, self.options.model.history) for own in [inputs, *rest]]
-            block = {name: np.stack([part[name] for part in parts]) for name in inputs}
-            logits, event_logits, state = self.model(to_tensors(block, self.device), state)
-            probs.append(logits[0].softmax(-1).cpu().numpy())
-            if event_logits is not None:
-                events.append(event_logits[0].sigmoid().cpu().numpy())
+        probs, events = [], []
+        for _, outputs in self.blocks(example, [inputs, *rest], np.arange(recording.rows)):
+            probs.append(outputs.logits[0].softmax(-1).cpu().numpy())
+            if outputs.events is not None:
+                events.append(outputs.events[0].sigmoid().cpu().numpy())
         enter, yield_ = np.concatenate(events).T if events else (None, None)
         unperceived = np.full((recording.rows, 1, 2), np.nan)
         now = inputs.get("activity.ticks", unperceived)[:, -1].astype(np.float32)
@@ -240,7 +263,7 @@ class Task(BaseTask):
             self.run.write_forecast(self.job, recording, view, checkpoint, forecast)
 
     def facts(self) -> dict[str, Any]:
-        facts: dict[str, Any] = dict(self._counts)
+        facts: dict[str, Any] = dict(self._facts)
         for branch in self.options.model.branch_options.values():
             views = self.run.views(self.store, "select")
             facts |= branch.figures(self.source(*view, training=False) for view in views)
