@@ -16,7 +16,7 @@ from benchmarks._pipecat_default import CHUNK, Speech, detect_speech
 from floorcast.frontend.media_rows import load_sound
 from floorcast.frontend.resample import RATE
 from floorcast.runtime.policy import Policy
-from floorcast.voice.train.features._smart_turn import SmartTurn
+from floorcast.voice.peers import SmartTurn
 
 VAD_LAG_S = 0.2
 SMART_TURN_TIMEOUT_S = 3

@@ -13,7 +13,7 @@ from benchmarks._barge_ins import count_barge_ins
 from benchmarks._common import Size
 from benchmarks._pauses import calls
 from floorcast.frontend.resample import ROW_SAMPLES
-from floorcast.voice.train.features._smart_turn import SmartTurn
+from floorcast.voice.peers import SmartTurn
 
 
 def pause_scores() -> tuple[np.ndarray, dict[str, np.ndarray]]:

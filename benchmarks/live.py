@@ -20,7 +20,7 @@ from floorcast.frontend.resample import RATE, ROW_SAMPLES
 from floorcast.runtime.model import Model
 from floorcast.runtime.policy import Policy
 from floorcast.timeline.rows import ROW_S, TICKS
-from floorcast.voice.train.features._smart_turn import SmartTurn
+from floorcast.voice.peers import SmartTurn
 from floorcast.voice.train.synthesis.silero import Silero
 
 STREAMS = 500

@@ -138,8 +138,9 @@ class Call:
         self, text: str, *, final: bool = True, complete: bool = False, source: Any = None
     ) -> None:
         """A transcript. `complete` is the recogniser's word that no more will come for it."""
-        pushed, self._interim = len(self._interim.split()), ""
+        self._interim = ""
         if not text.strip():
+            self.stream.push_words("", final=final)
             if complete:
                 self.recogniser.final(self.time_s, True)
             return
@@ -150,6 +151,7 @@ class Call:
             self.recogniser.final(self.time_s, complete)
             self._tell_delay()
         if words.kind == "echo":
+            self.stream.push_words("", final=final)
             return
         self._worded_speech_s = min(words.ended_s, self.time_s)
         if not final:
@@ -157,7 +159,7 @@ class Call:
             self.recogniser.interim(self.time_s)
         if words.kind == "speech":
             self._words_s = self.time_s
-        self.stream.push_words(" ".join(text.split()[pushed:]))
+        self.stream.push_words(text, final=final)
         self._note(self.policy.decide_now(self.stream, self.agent_speaking))
 
     def take_decisions(self) -> list[Decision]:

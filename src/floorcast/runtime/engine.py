@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from floorcast import registry
+from floorcast.frontend.media_rows import KnownWord
 from floorcast.runtime.manifest import INDEX, read_manifest
 from floorcast.runtime.stages._base import BaseStage, Batch, ModelFolder, Rows, sigmoid
 from floorcast.timeline.forecast import Forecast
@@ -41,6 +42,13 @@ class Engine:
 
     def new_state(self, first_row: int = 0) -> State:
         return State([stage.new_state() for stage in self.stages], first_row)
+
+    def peek(self, state: State, words: Sequence[KnownWord], score: float | None) -> float | None:
+        """`enter` between rows, if a stage can say."""
+        for stage, own in zip(self.stages, state.stages, strict=True):
+            if (logit := stage.peek(own, words, score)) is not None:
+                return float(sigmoid(np.array(logit)))
+        return None
 
     def advance(self, states: Sequence[State], rows: Sequence[Rows]) -> list[Forecast]:
         """Every stream has the same number of rows."""

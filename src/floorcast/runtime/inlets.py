@@ -74,8 +74,11 @@ class WordQueue:
             raise FloorcastError(f"over {MAX_WORDS_AHEAD:,} words are ahead of the sound")
         bisect.insort(self._words, word, key=_ROW)
 
+    def due(self, before_row: float) -> list[KnownWord]:
+        return self._words[: bisect.bisect_left(self._words, before_row, key=_ROW)]
+
     def take(self, before_row: float) -> list[KnownWord]:
-        due = self._words[: bisect.bisect_left(self._words, before_row, key=_ROW)]
+        due = self.due(before_row)
         del self._words[: len(due)]
         return due
 

@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -28,6 +29,7 @@ from floorcast.runtime.stages._base import SIDES, Rows
 from floorcast.timeline.forecast import Forecast, Peek
 from floorcast.timeline.rows import TICK_MS, TICKS, first_row_at
 
+CLOSING_MARKS = re.compile(r"^.*\w(\W*)$")
 BLOCK_S = 10  # a longer push is worked through in pieces
 BATCH_ROWS = 32  # more at once would not fit the processor's cache
 FORGET_AFTER_S = 30
@@ -84,6 +86,7 @@ class Stream:
         self._flags: list[float] = []  # for each tick of the rows not yet complete
         self._flagged = False  # the wearer has come as a flag
         self._words = WordQueue()
+        self._interim_words: dict[str, int] = {}  # how many each side's interim transcript has
         self._turn_score: float | None = None
 
     @property
@@ -110,14 +113,25 @@ class Stream:
         pieces = self._accept(self._check(others, wearer, frames))
         return Forecast.join([self._engine.advance([self._state], [rows])[0] for rows in pieces])
 
-    def push_words(self, text: str, *, wearer: bool = False, time_s: float | None = None) -> None:
-        """New words from a recogniser. They are known from now, or from a later `time_s`."""
+    def push_words(
+        self, text: str, *, wearer: bool = False, final: bool = True, time_s: float | None = None
+    ) -> None:
+        """New words from a recogniser. They are known from now, or from a later `time_s`.
+
+        Unless `final`, they are an interim transcript, which the side's next one replaces.
+        """
         if not isinstance(text, str):
             raise FloorcastError(f"words are a str, not {type(text).__name__}")
         if not isinstance(time_s or 0, numbers.Real) or not math.isfinite(time_s or 0):
             raise FloorcastError(f"words cannot be known from {time_s!r} s")
         row = first_row_at(round((time_s or 0) * 1000)) - self._state.first_row
-        self._words.put(KnownWord(max(row, self._others.rows), SIDES[not wearer], text))
+        side, words = SIDES[not wearer], text.split()
+        known = self._interim_words.get(side, 0)
+        # With no new word, only how the transcript now ends is news.
+        new = " ".join(words[known:]) or CLOSING_MARKS.sub(r"\1", "".join(words[-1:])) or "-"
+        if words:
+            self._words.put(KnownWord(max(row, self._others.rows), side, new))
+        self._interim_words[side] = 0 if final else max(known, len(words))
 
     def push_turn_score(self, complete: float) -> None:
         """Another detector's probability that others' turn is over. Speech ends its effect."""
@@ -130,7 +144,11 @@ class Stream:
         """What is known of the row that is not complete yet. It changes nothing."""
         sound, size = self._others.waiting, self.sample_rate // TICKS_PER_S
         ticks = sound[: len(sound) // size * size].reshape(-1, size)
-        return Peek(self.time_s, None, (np.vecdot(ticks, ticks) / size).tolist())
+        words, enter = self._words.due(self._others.rows + 1), None
+        if words or self._turn_score is not None:
+            words = [word._replace(row=0) for word in words]
+            enter = self._engine.peek(self._state, words, self._turn_score)
+        return Peek(self.time_s, enter, (np.vecdot(ticks, ticks) / size).tolist())
 
     def clear_wearer(self) -> None:
         """Drop the wearer's sound that has not played yet, as when the agent is cut off."""

@@ -67,7 +67,7 @@ def _add_stages(folder: Path, settings: Mapping[str, Any]) -> dict[str, Any]:
         if any(each.startswith(stage.needed_for) for each in inputs):
             options = stage.Options.parse(settings.get(name, {}), f"--set {name}")
             stages[name] = options.model_dump(mode="json")
-            for file in stage.files:
+            for file in stage.files_for(options):
                 if not (folder / file).exists():
                     shutil.copyfile(BUNDLED / file, folder / file)
     for name in sorted(settings.keys() - stages.keys()):

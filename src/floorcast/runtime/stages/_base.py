@@ -92,11 +92,16 @@ class BaseStage:
     Options: ClassVar[type[Settings]] = Settings  # its table in the manifest
     order: ClassVar[int]  # lower runs earlier
     needed_for: ClassVar[str]  # a model gets it if an input of its forecaster is named so
-    files: ClassVar[tuple[str, ...]] = ()  # an export that does not write one gets the bundled one
+    files: ClassVar[tuple[str, ...]] = ()
     sees = needs_media = False
 
     def __init__(self, model: ModelFolder, options: Any = None) -> None:
         self.options = options
+
+    @classmethod
+    def files_for(cls, options: Any) -> tuple[str, ...]:
+        """An export that does not write one of these gets the bundled one."""
+        return cls.files
 
     def new_state(self) -> Any:
         """What one stream carries from step to step."""
@@ -109,6 +114,10 @@ class BaseStage:
     def step(self, batch: Batch, states: Sequence[Any]) -> None:
         """Add to the batch's arrays, causally, and move each stream's state on."""
         raise NotImplementedError
+
+    def peek(self, state: Any, words: Sequence[KnownWord], score: float | None) -> float | None:
+        """The logit of `enter`, given what has come since the last row. It changes nothing."""
+        return None
 
 
 def sigmoid(logits: np.ndarray) -> np.ndarray:

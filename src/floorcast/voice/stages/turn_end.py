@@ -1,16 +1,24 @@
-"""How the sound of a turn's end moves a forecast that knows only timing and words."""
+"""Join the evidence that a turn has ended: timing, sound, punctuation and an outside score."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
+from floorcast.frontend.media_rows import KnownWord
 from floorcast.frontend.memory import LONG_AGO
+from floorcast.frontend.resample import ROW_SAMPLES
 from floorcast.metrics.horizon_rule import speaks_first
-from floorcast.runtime.stages._base import BaseStage, Batch, sigmoid
+from floorcast.runtime.stages._base import SIDES, BaseStage, Batch, ModelFolder, Rows, sigmoid
 from floorcast.settings import Settings
 from floorcast.timeline.rows import OTHERS, WEARER
+from floorcast.voice.completeness import FILE, Completeness
+from floorcast.voice.punctuation import Punctuation
 
 _TINY = np.float32(1e-20)
+# In pair mode, the logit of `enter` after others' speech is `extras["fusion_inputs"]` times these.
+FUSION = ("pair_timing", "sound", "punctuation", "outside", "offset")
+REPLY_ROWS = 10  # others' speech counts so long, even if the wearer has spoken since
 
 
 class Weights(Settings):
@@ -18,38 +26,97 @@ class Weights(Settings):
 
     pair_timing: float = 1.0  # the forecaster's own, in pair mode: for `enter`
     pair_horizons: float = 1.0  # and for the ten horizons
-    final: float = 0.0  # the prosody network's two logits that a turn sounds complete
+    sound: float = 0.0  # the turn-end model's logit
+    final: float = 0.0  # the two logits of a prosody network, which costs less and knows less
     distilled: float = 0.0
-    offset: float = 0.0
+    punctuation: float = 0.0
     outside: float = 1.0  # a score given to `Stream.push_turn_score`
+    offset: float = 0.0
+
+
+@dataclass
+class State:
+    completeness: Completeness = field(default_factory=Completeness)
+    punctuation: Punctuation = field(default_factory=Punctuation)
+    outside: float = 0.0
+    enter: float | None = None  # the last row's logit
 
 
 class Stage(BaseStage):
     Options = Weights
     order, needed_for = 70, "activity."
 
-    def step(self, batch: Batch, states: Sequence[dict[str, float]]) -> None:
+    def __init__(self, model: ModelFolder, options: Weights) -> None:
+        self.options = options
+        self._graph = model.graph(FILE) if options.sound else None
+        self._weights = np.float32([getattr(options, name) for name in FUSION])
+        self._prosody = np.float32([options.final, options.distilled])
+        self._timing = np.float32([options.pair_timing, options.pair_horizons])
+
+    @classmethod
+    def files_for(cls, options: Weights) -> tuple[str, ...]:
+        return (FILE,) if options.sound else ()
+
+    def new_state(self) -> State:
+        return State()
+
+    def step(self, batch: Batch, states: Sequence[State]) -> None:
         arrays, weights = batch.arrays, self.options
         if "prosody" not in arrays:  # there is no sound
             return
         prosody, since = arrays["prosody"], arrays["activity.ages"][:, :, 0]
-        batch.extras["complete"] = sigmoid(prosody[:, :, 1].sum(axis=-1) / 2)
-        evidence = prosody @ np.float32([weights.final, weights.distilled]) + weights.offset
-        for index, (state, rows) in enumerate(zip(states, batch.rows, strict=True)):
-            if rows.known is not None:  # the wearer has come as a flag, with no sound
-                evidence[index, :, 0] = weights.offset
-            if rows.turn_score is not None:
-                state["score"] = rows.turn_score
-            if state:  # a score holds until someone speaks
-                same_pause = since[index].all(axis=1).cumprod()
-                evidence[index, :, 1] += weights.outside * state["score"] * same_pause
-                if not same_pause[-1]:
-                    state.clear()
-        in_pair = np.array([weights.pair_timing, weights.pair_horizons], np.float32)
-        timing = np.where(arrays["mode.group"][:, 0], 1, in_pair)
-        _pass_turns(arrays["probs"], since, evidence, timing[:, 1:])
+        speaks, paused = (arrays["activity.ticks"][..., 1] > 0.5).tolist(), since.all(-1).tolist()
+        cues = [self._cues(*each) for each in zip(states, batch.rows, speaks, paused, strict=True)]
+        inputs = batch.extras["fusion_inputs"] = np.array(cues, np.float32)
+        timing = np.where(arrays["mode.group"], 1, self._timing)
+        evidence = prosody @ self._prosody
+        if self._graph:
+            inputs[..., -1] = 1 - arrays["mode.group"][..., 0]  # the offset was fitted on pairs
+            batch.extras["complete"] = sigmoid(inputs[..., 1])
+        else:
+            batch.extras["complete"] = sigmoid(prosody[:, :, 1].sum(axis=-1) / 2)
+            flagged = [rows.known is not None for rows in batch.rows]  # a flag has no prosody
+            evidence[flagged, :, 0] = 0
+            evidence[..., 0] += weights.offset
+        evidence[..., 1] += inputs @ self._weights
+        _pass_turns(arrays["probs"], since, evidence, timing[..., 1])
         if "events" in arrays:
-            arrays["events"][..., 0] = timing[:, :1] * arrays["events"][..., 0] + evidence[..., 1]
+            own = inputs[..., 0] = arrays["events"][..., 0]
+            fused = timing[..., 0] * own + evidence[..., 1]
+            if self._graph:  # in the wearer's own pauses, the forecaster knows best
+                applies = since[..., 1] <= np.maximum(since[..., 0], REPLY_ROWS)
+                fused, inputs[~applies] = np.where(applies, fused, own), 0
+            arrays["events"][..., 0] = fused
+            for state, logit in zip(states, fused[:, -1].tolist(), strict=True):
+                state.enter = logit
+
+    def _cues(
+        self, state: State, rows: Rows, speaks: list[list[bool]], paused: list[bool]
+    ) -> list[tuple[float, ...]]:
+        """Each row's inputs to the fusion, but for the forecaster's own."""
+        assert rows.sound is not None
+        texts, cues = _last_texts(rows.words), []
+        state.outside = state.outside if rows.turn_score is None else rows.turn_score
+        for at, ticks in enumerate(speaks):
+            if self._graph:
+                sound = rows.sound[1, at * ROW_SAMPLES : (at + 1) * ROW_SAMPLES]
+                state.completeness.hear(self._graph, sound, ticks)
+            cue = state.punctuation.follow(texts.get(rows.first + at), ticks[-1])
+            state.outside *= paused[at]  # a score holds until someone speaks
+            cues.append((0, state.completeness.logit, cue, state.outside, 1))
+        return cues
+
+    def peek(self, state: State, words: Sequence[KnownWord], score: float | None) -> float | None:
+        if state.enter is None:
+            return None
+        logit, punctuation = state.enter, state.punctuation
+        for text in _last_texts(words).values():
+            logit += self.options.punctuation * (punctuation.of(text) - punctuation.cue)
+        return logit + (0 if score is None else self.options.outside * (score - state.outside))
+
+
+def _last_texts(words: Sequence[KnownWord]) -> dict[int, str]:
+    return {word.row: word.text for word in words if word.speaker == SIDES[1] and word.text.strip()}
 
 
 def _pass_turns(
@@ -58,7 +125,7 @@ def _pass_turns(
     """In each pause, share the horizons' speech out anew between the sides. Silence is kept.
 
     `probs` is [B, T, 10, 3]; `since`, the rows since each side spoke, and `evidence` are [B, T, 2].
-    `timing` is [B, 1], the weight of the horizons' own log-odds of who speaks first. A side that
+    `timing` is [B, T], the weight of the horizons' own log-odds of who speaks first. A side that
     does not take part, as a wearer who only listens, is handed no turn.
     """
     paused = (since > 0).all(axis=-1)

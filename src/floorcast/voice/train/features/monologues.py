@@ -22,8 +22,8 @@ from floorcast.frontend.resample import ROW_SAMPLES
 from floorcast.store.arrays import Arrays
 from floorcast.store.store import Store
 from floorcast.timeline.rows import TICKS
+from floorcast.voice.peers import SmartTurn
 from floorcast.voice.train.features._rendered import RenderedExtractor, RenderedOptions, mel_bytes
-from floorcast.voice.train.features._smart_turn import SmartTurn
 from floorcast.voice.train.scenes.monologues import render_monologue
 
 MONOLOGUE_ROWS = 60

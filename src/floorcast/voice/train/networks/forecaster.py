@@ -82,6 +82,7 @@ class Head(nn.Module):
 
 class VoiceForecaster(nn.Module):
     base = None
+    residuals: dict[str, nn.Module] = {}
 
     def __init__(self, options: VoiceForecasterOptions, shapes: Shapes) -> None:
         super().__init__()

@@ -1,26 +1,25 @@
 """Gather the detector's training sound, leaving out what the benchmarks hold out.
 
-    python -m floorcast.voice.train.synthesis.collect DATA SPOKEN OUT
-
-SPOKEN comes from `speak_ami`. Prompts and music come from Debian's packages
-asterisk-core-sounds-{en,es,fr,it,ru}-wav and asterisk-moh-opsound-wav.
+Prompts come from Debian's asterisk-core-sounds-{it,ru}-wav. Other languages' are share-alike.
 """
 
 import itertools
 import shutil
-import sys
 from pathlib import Path
 
 import numpy as np
 
 from floorcast.corpora.scenes.voices import load_mono
+from floorcast.errors import FloorcastError
 from floorcast.formats.media import write_sound
 from floorcast.formats.tables import read_table, write_table
 from floorcast.frontend.resample import RATE
 from floorcast.voice.train.synthesis.held_out import is_held_out_noise, is_held_out_voice
+from floorcast.voice.train.synthesis.music import compose
 
 ASTERISK = Path("/usr/share/asterisk")
-PROMPT_MINUTES = {"en": 22, "es": 10, "fr": 10, "it": 14, "ru": 10}
+PROMPT_MINUTES = {"it": 25, "ru": 25}
+SPOKEN_CLIPS, MUSIC_PIECES = 1100, 60
 NOT_SPEECH = ("silence", "beep", "tone", "tt-monkeys")
 
 
@@ -32,7 +31,7 @@ def _pack(path: Path, clips: list[np.ndarray], bit_rate: int) -> list[float]:
     return (np.cumsum([0, *map(len, padded)]) / RATE).tolist()
 
 
-def main(data: Path, spoken: Path, out: Path) -> None:
+def collect(data: Path, spoken: Path, out: Path) -> None:
     for name in ("voices", "noise", "music"):
         (out / name).mkdir(parents=True, exist_ok=True)
     lines: list[tuple[object, ...]] = []
@@ -42,12 +41,14 @@ def main(data: Path, spoken: Path, out: Path) -> None:
             shutil.copyfile(data / "voices" / file, out / "voices" / file)
             lines.append((file, start, end, "whole"))
     for folder in sorted(spoken.iterdir()):
-        files = sorted(folder.glob("*.wav"))
+        files = sorted(folder.glob("[!.]*.flac"))[:SPOKEN_CLIPS]
         bounds = _pack(out / f"voices/{folder.name}.opus", list(map(load_mono, files)), 15_000)
         for file, start, end in zip(files, bounds, bounds[1:], strict=False):
             lines.append((f"{folder.name}.opus", start, end, file.stem.partition("-")[2]))
     for language, minutes in PROMPT_MINUTES.items():
         files = sorted((ASTERISK / "sounds" / language).resolve().rglob("*.wav"))
+        if not files:
+            raise FloorcastError(f"install Debian's asterisk-core-sounds-{language}-wav")
         files = [file for file in files if not any(word in str(file) for word in NOT_SPEECH)]
         clips = [load_mono(files[i]) for i in np.random.default_rng(0).permutation(len(files))]
         clips = clips[: np.searchsorted(np.cumsum(list(map(len, clips))), minutes * 60 * RATE)]
@@ -62,9 +63,5 @@ def main(data: Path, spoken: Path, out: Path) -> None:
         if not is_held_out_noise(clip):
             sound = sounds[file][int(float(start) * RATE) : int(float(end) * RATE)]
             write_sound(out / f"noise/{clip}.opus", sound[None], RATE, "libopus", b="24000")
-    for file in sorted((ASTERISK / "moh").glob("*.wav")):
-        _pack(out / f"music/{file.stem}.opus", [load_mono(file)], 16_000)
-
-
-if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:4]))
+    for seed in range(MUSIC_PIECES):
+        _pack(out / f"music/{seed}.opus", [compose(np.random.default_rng(seed))], 16_000)

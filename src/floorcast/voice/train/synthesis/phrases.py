@@ -1,14 +1,10 @@
 """Decode collected sound into a folder of samples, with its utterances cut into phrases.
 
-    python -m floorcast.voice.train.synthesis.phrases COLLECTED SOUNDS
-
 Silero VAD says where speech may be, so the phrases' bounds are model-made.
 """
 
 import functools
 import itertools
-import os
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -39,8 +35,7 @@ def _mark(path: Path, utterances: list[Utterance]) -> list[tuple[object, ...]]:
     return lines
 
 
-def main(collected: Path, sounds: Path) -> None:
-    workers = Workers(os.cpu_count() or 1)
+def cut_into_phrases(collected: Path, sounds: Path, workers: Workers) -> None:
     files = sorted(collected.glob("*/*.opus"), key=lambda file: -file.stat().st_size)
     targets = [sounds / file.relative_to(collected).with_suffix(".npy") for file in files]
     list(workers.map(_decode, list(zip(files, targets, strict=True))))
@@ -61,7 +56,3 @@ def main(collected: Path, sounds: Path) -> None:
     ]
     lines = sorted(itertools.chain.from_iterable(workers.map(_mark, calls)))
     write_table(sounds / "voices/index.csv", ["file", "start_s", "end_s", "final"], lines)
-
-
-if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:3]))

@@ -1,5 +1,6 @@
 """Speech from Piper's voices that were trained on public-domain recordings."""
 
+import functools
 import json
 from pathlib import Path
 
@@ -13,10 +14,12 @@ RATE = 16000
 VOICES = {
     "ljspeech": "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx",
     "john": "en/en_US/john/medium/en_US-john-medium.onnx",
+    "kristin": "en/en_US/kristin/medium/en_US-kristin-medium.onnx",
     "cori": "en/en_GB/cori/high/en_GB-cori-high.onnx",
 }
 
 
+@functools.cache
 def load_voice(name: str) -> PiperVoice:
     model = hf_hub_download("rhasspy/piper-voices", VOICES[name])
     config = Path(hf_hub_download("rhasspy/piper-voices", VOICES[name] + ".json"))

@@ -4,7 +4,7 @@ import numpy as np
 
 from floorcast.corpora.scenes.voices import FRAME
 from floorcast.frontend.resample import RATE, ROW_SAMPLES
-from floorcast.voice.train.features._smart_turn import pipecat_session
+from floorcast.voice.peers import pipecat_session
 
 SILERO_HOP, SILERO_CONTEXT = 512, 64
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from pydantic import Field
+from pydantic import Field, PositiveInt
 
 from floorcast.corpora.recording import Recording, View
 from floorcast.errors import FloorcastError
@@ -29,12 +29,18 @@ from floorcast.training.tasks import forecast
 from floorcast.voice.stages import speaker_slots, word_encoder
 from floorcast.voice.stages.speaker_slots import SLOTS
 from floorcast.voice.train.networks.forecaster import VoiceForecaster, VoiceForecasterOptions
+from floorcast.voice.train.recognition import RecognitionOptions, recognised
 from floorcast.voice.train.retiming import Retiming, RetimingOptions
+from floorcast.voice.train.shards import ShardedBatches
+
+FITTED_VIEWS = 200
 
 
 class VoiceForecastOptions(forecast.ForecastOptions):
     model: VoiceForecasterOptions
     retime: RetimingOptions | None = None  # anew for each view in each epoch
+    recognition: RecognitionOptions = RecognitionOptions()  # the same; it needs `retime`
+    shards: PositiveInt = 1  # of an epoch's recordings; give `training.loaders` as many
     pooled: float = Field(0.3, ge=0, le=1)  # the share of recordings trained without slots
     detected: str = ""  # a `detected-activity` feature, to train on in place of the annotations
 
@@ -55,6 +61,7 @@ class Task(forecast.Task):
     Options = VoiceForecastOptions
     options: VoiceForecastOptions
     model: Any
+    _encoded: tuple[object, Arrays] = (None, {})  # the latest words, and their encodings
 
     @classmethod
     def check(cls, conditions: Mapping[str, Any], recipe: Recipe, store: Store) -> None:
@@ -88,10 +95,6 @@ class Task(forecast.Task):
         renamed = {word_encoder.FILE: self.run.file(word_encoder.FILE).name}
         return word_encoder.Stage(ModelFolder(self.run.path, Manifest(renamed=renamed)))
 
-    @functools.cached_property
-    def _encodings(self) -> dict[str, Arrays]:
-        return {}
-
     def network(self) -> Any:
         both_modes = self.options.model.head.both_modes
         return VoiceForecaster(self.options.model, self.shapes) if both_modes else super().network()
@@ -104,9 +107,9 @@ class Task(forecast.Task):
         own = source.transcript = transcript_of(recording, view)
         source.stages = [*STAGES, speaker_slots.Stage(ModelFolder())]
         if self.options.encodes:
-            if recording.name not in self._encodings:
-                self._encodings[recording.name] = self._encoder.prepare([own])[0].by_word
-            own.by_word = self._encodings[recording.name]
+            if self._encoded[0] is not recording.words:
+                self._encoded = recording.words, self._encoder.prepare([own])[0].by_word
+            own.by_word = self._encoded[1]
             source.stages.append(self._encoder)
         if self.options.detected and training and not (retiming and retiming.aside):
             ticks = source.feature(self.options.detected)["ticks"][:, recording.views.index(view)]
@@ -137,6 +140,12 @@ class Task(forecast.Task):
         return super().read(source, frozen) | {name: source[name] for name in names}
 
     def training_views(self) -> list[tuple[Recording, View]]:
+        """Where each epoch makes its own examples, a sample is enough to fit the branches."""
+        views = self._views
+        return views[:: -(-len(views) // FITTED_VIEWS) or 1] if self.options.varies else views
+
+    @functools.cached_property
+    def _views(self) -> list[tuple[Recording, View]]:
         views = super().training_views()
         if not self.options.model.head.both_modes:
             return views
@@ -154,25 +163,41 @@ class Task(forecast.Task):
             targets |= {prefix + name: array for name, array in arrays.items()}
         return targets
 
-    def batches(self, epoch: int) -> WindowBatches:
-        if not self.options.varies:
+    def batches(self, epoch: int) -> Any:
+        options = self.options
+        if not options.varies:
             return super().batches(epoch)
-        rng, self.examples = np.random.default_rng([self.job.seed, epoch]), []
-        examples = list(self._varied(rng))
-        return WindowBatches(examples, self.options.batches, self.options.model.history, rng)
+        self.examples = []
+        by_recording = [list(own) for _, own in itertools.groupby(self._views, lambda v: v[0].name)]
+        order = np.random.default_rng([self.job.seed, epoch]).permutation(len(by_recording))
+        order = sorted(order, key=lambda at: by_recording[at][0][0].rows // 3000)  # for even shards
+        shards = min(options.shards, len(order))
 
-    def _varied(self, rng: np.random.Generator) -> Iterator[Example]:
-        """With slots, each example holds several views of one recording."""
+        def make(shard: int) -> WindowBatches:
+            rng = np.random.default_rng([self.job.seed, epoch, shard])
+            examples = [
+                e for at in order[shard::shards] for e in self._varied(by_recording[at], rng)
+            ]
+            return WindowBatches(examples, options.batches, options.model.history, rng)
+
+        slotted, batching = options.model.head.message_width, options.batches
+        rows = sum(own[0][0].rows * (1 if slotted else len(own)) for own in by_recording)
+        length = -(-rows // (batching.windows * (batching.stride or batching.rows)))
+        return ShardedBatches(make, shards, length)
+
+    def _varied(
+        self, own: list[tuple[Recording, View]], rng: np.random.Generator
+    ) -> Iterator[Example]:
+        """One recording's examples. With slots, there is one, which holds several views."""
+        recording, views = own[0][0], [view for _, view in own]
         if not self.options.model.head.message_width:
-            for recording, view in self.training_views():
+            for view in views:
                 yield from map(self.example, self._retimed(recording, [view], rng))
             return
-        for _, own in itertools.groupby(self.training_views(), key=lambda view: view[0].name):
-            recordings, views = zip(*own, strict=True)
-            chosen = [views[index] for index in rng.permutation(len(views))[:SLOTS]]
-            pooled = self._retimed(recordings[0], chosen, rng)
-            members = self.batch_of(pooled[0]) if rng.random() >= self.options.pooled else []
-            yield _side_by_side(list(map(self.example, members if len(members) > 1 else pooled)))
+        chosen = [views[index] for index in rng.permutation(len(views))[:SLOTS]]
+        pooled = self._retimed(recording, chosen, rng)
+        members = self.batch_of(pooled[0]) if rng.random() >= self.options.pooled else []
+        yield _side_by_side(list(map(self.example, members if len(members) > 1 else pooled)))
 
     def _retimed(
         self, recording: Recording, views: list[View], rng: np.random.Generator
@@ -180,7 +205,7 @@ class Task(forecast.Task):
         if not self.options.retime:
             return [self.source(recording, view, True) for view in views]
         retiming = Retiming.draw(self.options.retime, recording, rng)
-        retimed = retiming.recording(recording)
+        retimed = recognised(retiming.recording(recording), self.options.recognition, rng)
         return [self.source(retimed, view, True, retiming) for view in views]
 
     def loss(self, batch: dict[str, torch.Tensor]) -> torch.Tensor:
@@ -194,9 +219,11 @@ class Task(forecast.Task):
 
     def facts(self) -> dict[str, Any]:
         encoder = self.run.file(word_encoder.FILE)
-        return super().facts() | (
-            {"word_encoder": file_digest(encoder)} if encoder.exists() else {}
-        )
+        facts = super().facts()
+        if self.options.varies:
+            rows = sum(recording.rows - 1 for recording, _ in self._views)
+            facts |= {"training_views": len(self._views), "training_rows": rows}
+        return facts | ({"word_encoder": file_digest(encoder)} if encoder.exists() else {})
 
     def export(self, folder: Path, half: bool) -> dict[str, Any]:
         if self.options.encodes:
