@@ -14,6 +14,9 @@ EXTRA_OF_MODULE = {
     "livekit": "livekit",
     "sounddevice": "microphone",
     "ray": "ray",
+    "aiohttp": "serve",
+    "prometheus_client": "serve",
+    "pyarrow": "parquet",
 }
 
 

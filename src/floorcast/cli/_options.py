@@ -68,3 +68,14 @@ def workers(command: F) -> F:
     command = click.option("--ray", metavar="ADDRESS", help="Work on this Ray cluster.")(command)
     jobs = click.option("--jobs", type=click.IntRange(1), default=1, help="Processes to work in.")
     return jobs(command)
+
+
+def calls(command: F) -> F:
+    for add in (
+        click.option("--jobs", type=click.IntRange(1), default=1, help="Processes to work in."),
+        click.option("--model", type=PATH, help="A tuned or exported model [default: bundled]."),
+        click.option("--wearer", help="The agent: its channel from 0, or its file's last word."),
+        click.argument("calls", nargs=-1, required=True, type=PATH),
+    ):
+        command = add(command)
+    return command

@@ -42,6 +42,7 @@ class Series(NamedTuple):
     style: Style
     band: tuple[Values, Values] | None = None
     dots: Sequence[tuple[float, float, str]] = ()  # with the text shown on hover
+    labelled: bool = False  # that text stands beside the dots, in place of a legend
 
 
 class Axis(NamedTuple):

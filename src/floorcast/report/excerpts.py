@@ -43,7 +43,9 @@ def sound_excerpts(recording: Recording, passages: Sequence[Passage]) -> list[st
             for index, piece in _cut(Path(clip.sound), rate, within):
                 if rates.setdefault(index, rate) == rate:
                     pieces[index].append(piece)
-    return [_address(parts, rates[index]) if parts else None for index, parts in enumerate(pieces)]
+    return [
+        sound_address(parts, rates[index]) if parts else None for index, parts in enumerate(pieces)
+    ]
 
 
 def _cut(path: Path, rate: int, passages: dict[int, Passage]) -> Iterator[tuple[int, np.ndarray]]:
@@ -60,7 +62,7 @@ def _cut(path: Path, rate: int, passages: dict[int, Passage]) -> Iterator[tuple[
             break
 
 
-def _address(blocks: list[np.ndarray], rate: int) -> str:
+def sound_address(blocks: list[np.ndarray], rate: int) -> str:
     file = io.BytesIO()
     encode_sound(file, blocks, rate)
     return "data:audio/mpeg;base64," + "".join(base64_chunks(file))

@@ -26,6 +26,10 @@ _ENVIRONMENT = jinja2.Environment(
 _ENVIRONMENT.globals["asset"] = _asset
 
 
+def render_page(template: str, **context: Any) -> str:
+    return _ENVIRONMENT.get_template(template).render(context)
+
+
 def write_page(path: Path, template: str, **context: Any) -> None:
     """Written piece by piece, so that embedded media are never whole in memory."""
     with atomic(path) as draft, draft.open("w", encoding="utf-8", errors="replace") as file:

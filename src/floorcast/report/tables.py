@@ -1,6 +1,7 @@
 """A table of a report, in Markdown and LaTeX as well as in the page."""
 
 import re
+import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import ClassVar
@@ -35,6 +36,13 @@ class Table:
     def transposed(self, corner: str) -> "Table":
         header, *rows = map(list, zip(self.header, *self.rows, strict=True))
         return replace(self, header=[corner, *header[1:]], rows=rows)
+
+    def plain(self) -> str:
+        """For a terminal."""
+        rows = [self.header, *self.rows]
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        lines = ["  ".join(map(str.ljust, cells, widths)).rstrip() for cells in rows]
+        return "\n".join([self.title, *lines, textwrap.fill(self.caption, 100)]).rstrip()
 
     def markdown(self) -> str:
         header, *rows = self._cells(markdown_text, "**{}**")

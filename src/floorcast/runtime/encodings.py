@@ -45,6 +45,10 @@ def check_encoding(encoding: str) -> str:
     return encoding
 
 
+def sample_bytes(encoding: str) -> int:
+    return _ENCODINGS[check_encoding(encoding)][0].itemsize
+
+
 def decode(data: bytes, encoding: str, channels: int) -> tuple[np.ndarray, bytes]:
     """[samples, channels] float32, and the bytes of a sample that is not whole yet."""
     dtype, to_float = _ENCODINGS[encoding]

@@ -1,0 +1,1 @@
+"""A policy on recorded calls that have no labels: `floorcast evaluate` and `floorcast tune`."""
