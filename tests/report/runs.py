@@ -10,7 +10,7 @@ from floorcast.corpora.recording import Corpus, View
 from floorcast.formats.files import write_json
 from floorcast.store.recipe import Recipe
 from floorcast.store.runs import FORMAT_VERSION, Run
-from floorcast.store.store import write_store
+from floorcast.store.store import Store, write_store
 from floorcast.timeline.forecast import Forecast
 from floorcast.timeline.rows import cutoffs_s
 from floorcast.timeline.windows import EVENT, KINDS, find_windows
@@ -79,3 +79,14 @@ def _forecast(labels, rng, dense_skill, *event_skills):
         heads.append(1 / (1 + np.exp(-logit)))
     extras = {"valid": np.ones(rows, bool)}
     return Forecast(cutoffs_s(rows), np.full((rows, 2), np.nan), probs, *heads, extras)
+
+
+def save_forecasts(folder, store, skill=1, seed=0, valid=None):
+    """Every recording's, as another system would leave them."""
+    folder.mkdir()
+    store = Store(store.path, sealed=False)
+    for talk in map(store.recording, store.names()):
+        rng = np.random.default_rng([seed, zlib.crc32(talk.name.encode())])
+        probs = _forecast(talk.labels(talk.views[0]), rng, skill, 0, 0).probs
+        np.savez(folder / talk.name, probs=probs, **{} if valid is None else {"valid": valid})
+    return folder

@@ -19,12 +19,13 @@ from floorcast.formats.terminal import PlainStream
 
 class Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [module.name for module in pkgutil.iter_modules(__path__) if module.name[0] != "_"]
+        modules = pkgutil.iter_modules(__path__)
+        return [module.name.replace("_", "-") for module in modules if module.name[0] != "_"]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):
             return None
-        return importlib.import_module(f"{__name__}.{cmd_name}").command
+        return importlib.import_module(f"{__name__}.{cmd_name.replace('-', '_')}").command
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})

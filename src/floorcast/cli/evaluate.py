@@ -44,6 +44,7 @@ def command(
         write_json(output, summary)
     elif output:
         write_table(output, *page.spreadsheet({OURS: summary} | summary["compared"], summary))
-    click.echo(page.summary_table(summary).plain())
+    table = page.summary_table(summary)
+    click.echo(f"{table.title}\n{table.text()}")
     for note in summary["notes"]:
         click.echo(f"warning: {note}", err=True)

@@ -18,6 +18,7 @@ from floorcast.errors import FloorcastError
 def command(folder: Path, annotations: Path | None, audit: Path | None, device: str | None) -> None:
     """Score a frozen run on the test split, which adds a look to the store's ledger."""
     from floorcast.store.ledger import looks
+    from floorcast.store.runs import Run
 
     if annotations:
         from floorcast.training.rescoring import score_test_again
@@ -27,8 +28,13 @@ def command(folder: Path, annotations: Path | None, audit: Path | None, device: 
     elif audit:
         raise FloorcastError("an audit needs the annotations that it is of; give --annotations")
     else:
-        from floorcast.training.runner import score_test
+        if Run(folder).recipe.imported:  # which needs no torch
+            from floorcast.training.importing import score_imported_test
 
-        run = score_test(folder, device)
+            run = score_imported_test(folder)
+        else:
+            from floorcast.training.runner import score_test
+
+            run = score_test(folder, device)
         click.echo(f"this was look {len(looks(run.store()))} at the test split", err=True)
     click.echo(run.path / "metrics.csv")

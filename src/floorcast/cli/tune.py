@@ -35,6 +35,7 @@ def command(
     verdict = f"has {settings}" if summary["tuned"] else "keeps the defaults: tuning did not help"
     title = f"Held out: {summary['turn_ends']} turn ends and {summary['pauses']} pauses"
     systems = {name: summary[name] for name in ("before", "after")}
-    click.echo(figures_table(systems, title, f"{output} {verdict}.").plain())
+    click.echo(title)
+    click.echo(figures_table(systems, title, f"{output} {verdict}.").text())
     for note in summary["notes"]:
         click.echo(f"warning: {note}", err=True)

@@ -105,6 +105,10 @@ def write_differences(run: Path, rows: Sequence[Sequence[Any]]) -> None:
     _write_splits(run / "differences.csv", DIFFERENCE_COLUMNS, rows)
 
 
+def write_difference_table(path: Path, rows: Iterable[Sequence[Any]]) -> None:
+    write_table(path, DIFFERENCE_COLUMNS, map(_cells, rows))
+
+
 def _cells(row: Sequence[Any]) -> list[Any]:
     return [
         ("" if math.isnan(cell) else round(float(cell), DECIMALS))
@@ -150,7 +154,7 @@ class Scores:
         self.labels = list(dict.fromkeys([*self.labels, label]))
         self.samples[_key(label, timeline)] = units, pairing
         for (metric, horizon), figure in figures.items():
-            wanted = metric == "map" or horizon in ("", "0.2", "mean")
+            wanted = metric in ("map", "onset_ap", "offset_ap") or horizon in ("", "0.2", "mean")
             if figure.draws is not None and wanted and not re.search("in_sample|incidence", metric):
                 key = _key(label, timeline, metric, horizon)
                 self.draws[key] = np.vstack([*self.draws.get(key, ()), figure.draws])

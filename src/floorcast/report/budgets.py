@@ -43,6 +43,8 @@ def unequal_budgets(runs: Sequence[tuple[str, Run, str]]) -> str:
     groups: dict[Budget, list[str]] = {}
     sizes = []
     for name, run, condition in runs:
+        if run.recipe.imported:  # whose training is unknown
+            continue
         groups.setdefault(budget(run, condition), []).append(name)
         summary = run.summary(Job(condition, run.seeds[0]))
         sizes += [summary["trained_parameters"]] if summary["steps"] else []
@@ -65,6 +67,10 @@ def unequal_pairs(results: Results, pairs: Sequence[tuple[str, str]]) -> str:
 
 
 def budget_table(run: Run) -> Table:
+    if run.recipe.imported:
+        sources = [[job.condition, str(job.seed), run.summary(job)["source"]] for job in run.jobs]
+        caption = "The forecasts were imported, so their models' training is unknown."
+        return Table("Sources", ["Condition", "Seed", "Folder"], sources, caption, text_columns=3)
     summaries = {c: [run.summary(Job(c, seed)) for seed in run.seeds] for c in run.conditions}
     facts = {
         name: None

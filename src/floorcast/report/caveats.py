@@ -20,6 +20,10 @@ NOTES = {  # the words of metrics.csv's `note` column
     "seen_in_training": "Seen in training.",
     "base_unchecked": "What a base trained on could not be checked: it or its store has gone.",
 }
+IMPORTED = (
+    "Imported forecasts: floorcast cannot tell whether they were made causally, what their models "
+    "trained on, or whether the test split played a part in choosing them."
+)
 DENSE = (
     "Gains in dense scores show no understanding of yielding, addressees, identity or talk among "
     "others."
@@ -29,7 +33,9 @@ DENSE = (
 def stamp(results: Results) -> str:
     """For captions, so that a copied table keeps its qualifiers."""
     seeds, split = len(results.run.seeds), results.split
-    split = f"out of fold, in {len(results.run.folds)} folds" if split == OUT_OF_FOLD else split
+    if split == OUT_OF_FOLD:
+        folds = len(results.run.folds)
+        split = f"out of fold, in {folds} folds" if folds else "out of fold, as declared"
     view = f", {results.mode} view" if results.mode else ""
     spread = f"mean of {seeds} seeds" if seeds > 1 else "one seed"
     return sentences(f"Split: {split}{view}; {spread}.", marks(results))
@@ -55,7 +61,7 @@ def forecast_caveats(results: Results) -> list[str]:
         )
     if "base_unchecked" in results.notes(run.conditions[0]):
         said.append(NOTES["base_unchecked"])
-    said += zero_scales(run)
+    said += zero_scales(run) + import_caveats(run)
     if results.split == "select" and any(results.label(name, "last") for name in run.conditions):
         said.append("The select split both picks each best checkpoint and is reported.")
     if mask := run.recipe.scoring.mask:
@@ -63,6 +69,13 @@ def forecast_caveats(results: Results) -> list[str]:
     said += filter(None, [study_of(results).caveat])
     said += [caveat for study in all_studies().values() for caveat in study.input_caveats(run)]
     return [*said, *store_caveats(run), DENSE]
+
+
+def import_caveats(run: Run) -> list[str]:
+    if not run.recipe.imported:
+        return []
+    unchecked = "They were not checked for a shift in time or another class order."
+    return [IMPORTED] + [unchecked] * (not run.index["imported"]["check_alignment"])
 
 
 def store_caveats(run: Run) -> list[str]:

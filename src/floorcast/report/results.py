@@ -1,9 +1,10 @@
 """A finished run's figures on one split, by condition."""
 
+import copy
 import difflib
 import functools
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -44,12 +45,15 @@ def find_store(run: Run, *, sealed: bool = True) -> Store | None:
 class Results:
     """A run with views of both modes is scored in each; `mode` picks one, by default `group`."""
 
+    narrowed = False  # scored again, on the rows that it shares with other runs
+
     def __init__(self, run: Run | str | Path, split: str | None = None, mode: str | None = None):
         self.run = run if isinstance(run, Run) else Run(run)
         lines = scored_lines(self.run)
         self.splits = [name for name in SPLITS if any(line.split == name for line in lines)]
         if not self.splits or (split and split not in self.splits):
-            raise FloorcastError(f"{self.run.path} has no scores on {split or 'any split'}")
+            advice = "; `freeze` and `test` score it" * (split == "test" or not self.splits)
+            raise FloorcastError(f"{self.run.path} has no scores on {split or 'any split'}{advice}")
         self.split = split or self.splits[0]
         lines = [line for line in lines if line.split == self.split]
         parts = {label: split_label(label) for label in {line.condition for line in lines}}
@@ -88,6 +92,15 @@ class Results:
             return any("seen_in_training" in self.notes(name) for name in self.run.conditions)
         return self.split in self.run.recipe.train_on
 
+    def scored_again(self, lines: Sequence[Line], scores: Scores) -> "Results":
+        """With these in place of the causal-valid lines, and of the scores."""
+        other = copy.copy(self)
+        other.scores, other.narrowed = scores, True
+        other._lines = defaultdict(list, {k: v for k, v in self._lines.items() if k[1] == "full"})
+        for line in lines:
+            other._lines[line.condition, line.timeline, line.metric, line.horizon_s].append(line)
+        return other
+
     def label(self, condition: str, checkpoint: str = "kept") -> str:
         """The condition's name in metrics.csv; empty if it was not scored."""
         return self._labels.get((condition, checkpoint), "")
@@ -115,13 +128,17 @@ class Results:
         return {note for line in self.lines(condition, metric) for note in line.note.split()}
 
     def estimate(
-        self, condition: str, metric: str = "map", horizon: str = "mean"
+        self,
+        condition: str,
+        metric: str = "map",
+        horizon: str = "mean",
+        timeline: str = "causal_valid",
     ) -> Estimate | None:
-        """The causal-valid figure with its interval, if it has one."""
+        """The figure with its interval, if it has one."""
         self._check(condition, metric, horizon)
         for at in (horizon, ""):
             if self.scores.has(self.label(condition), metric, at):
-                return self.scores.estimate(self.label(condition), metric, at)
+                return self.scores.estimate(self.label(condition), metric, at, timeline)
         return None
 
     def difference(

@@ -37,12 +37,15 @@ class Table:
         header, *rows = map(list, zip(self.header, *self.rows, strict=True))
         return replace(self, header=[corner, *header[1:]], rows=rows)
 
-    def plain(self) -> str:
+    def text(self) -> str:
         """For a terminal."""
-        rows = [self.header, *self.rows]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        lines = ["  ".join(map(str.ljust, cells, widths)).rstrip() for cells in rows]
-        return "\n".join([self.title, *lines, textwrap.fill(self.caption, 100)]).rstrip()
+        widths = [max(map(len, column)) for column in zip(self.header, *self.rows, strict=True)]
+        sides = ("<" * self.text_columns).ljust(len(widths), ">")
+        lines = [
+            "  ".join(f"{c:{side}{n}}" for c, side, n in zip(cells, sides, widths, strict=True))
+            for cells in (self.header, *self.rows)
+        ]
+        return "\n".join([*lines, "", *textwrap.wrap(self.caption, 100)])
 
     def markdown(self) -> str:
         header, *rows = self._cells(markdown_text, "**{}**")

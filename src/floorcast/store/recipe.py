@@ -17,6 +17,7 @@ from floorcast.metrics.bootstrap import RESAMPLES
 from floorcast.metrics.thresholds import Wanted
 from floorcast.settings import Settings, merge
 
+IMPORTED = "imported-forecast"  # the task of a run that `import-forecasts` made
 ConditionName = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][\w+-]*$")]
 
 
@@ -75,6 +76,10 @@ class Recipe(Settings):
     def forecasts(self) -> bool:
         """Whether it trains a forecaster, which alone is a whole model."""
         return self.task.endswith("forecast")
+
+    @property
+    def imported(self) -> bool:
+        return self.task == IMPORTED
 
     @field_serializer("scoring")
     def _as_written(self, scoring: ScoringOptions) -> dict[str, Any]:

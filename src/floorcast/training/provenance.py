@@ -27,7 +27,7 @@ def write_provenance(run: Run, store: Store) -> None:
     if path.exists():
         return
     source = sorted(Path(floorcast.__file__).parent.rglob("*.py"))
-    packages = ("floorcast", "numpy", "torch")
+    packages = ("floorcast", "numpy", *["torch"] * (not run.recipe.imported))
     provenance = {
         "recipe": digest(run.index["recipe"]),
         "code": digest([file_digest(file) for file in source]),

@@ -55,6 +55,8 @@ def _read(name: str | Path, folder: Path, children: tuple[Path, ...]) -> dict[st
 
 
 def task_class(recipe: Recipe) -> "type[BaseTask]":
+    if recipe.imported:
+        raise FloorcastError("a run of imported forecasts has no model to train or export")
     return registry.find("tasks", recipe.task).Task
 
 

@@ -25,6 +25,7 @@ from floorcast.store.seen import training_notes
 from floorcast.store.store import Store
 from floorcast.training.base_settings import with_base_settings
 from floorcast.training.continuation import with_earlier_settings
+from floorcast.training.importing import score_imported_test
 from floorcast.training.jobs import Workers
 from floorcast.training.loop import LAST, RESUME, train
 from floorcast.training.out_of_fold import PooledFolds
@@ -96,6 +97,8 @@ def run_recipe(
 def score_test(path: str | Path, device: str | None = None) -> Run:
     """Score a frozen, unchanged run on the test split. The store's ledger records the look."""
     run = Run(path)
+    if run.recipe.imported:
+        return score_imported_test(path)
     choose_device(device)
     with sole_writer(run.path):
         seal = require_frozen(run)
