@@ -13,8 +13,8 @@ import torch
 
 from benchmarks._common import Size, cpu_seconds
 from floorcast.corpora.recording import Corpus, ImportedFeature, Recording, Split, View
+from floorcast.models.bases._base import BaseOptions, make_base
 from floorcast.models.checkpoints import save_checkpoint
-from floorcast.models.miniroad import BaseOptions, MiniRoad
 from floorcast.store.store import write_store
 from floorcast.studies.easycom.released import AUDIO, RGB
 from floorcast.timeline.rows import Span
@@ -29,7 +29,7 @@ ROWS: dict[Split, int] = {"train": 2000, "select": 50}
 def main(size: Size) -> dict[str, Any]:
     torch.set_num_threads(1)
     shapes = {name: (width,) for name, width in WIDTHS.items()}
-    base = MiniRoad(BaseOptions(inputs=list(WIDTHS), train="none", dropout=0), shapes).eval()
+    base = make_base(BaseOptions(inputs=list(WIDTHS), train="none", dropout=0), shapes).eval()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         save_checkpoint(folder / "base.pt", base.state_dict())

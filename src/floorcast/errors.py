@@ -16,6 +16,7 @@ EXTRA_OF_MODULE = {
     "ray": "ray",
     "aiohttp": "serve",
     "prometheus_client": "serve",
+    "matplotlib": "paper",
     "pyarrow": "parquet",
 }
 

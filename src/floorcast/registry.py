@@ -11,39 +11,67 @@ from typing import Any, Literal
 
 from floorcast.errors import FloorcastError
 
-Kind = Literal["readers", "features", "branches", "tasks", "recipes", "stages", "reports", "bases"]
+Kind = Literal[
+    "readers",
+    "features",
+    "branches",
+    "bases",
+    "tasks",
+    "recipes",
+    "stages",
+    "reports",
+    "inputs",
+    "pipelines",
+]
 ROOT = Path(__file__).parent
 CORE: dict[Kind, str] = {
     "readers": "corpora/readers",  # defines `Options` and `prepare`
     "features": "features",  # defines `Extractor`
     "branches": "models/branches",  # defines `Branch`
+    "bases": "models/bases",  # defines `Base`
     "tasks": "training/tasks",  # defines `Task`
     "recipes": "training/recipes",  # a TOML file
     "stages": "runtime/stages",  # defines `Stage`
     "reports": "report/studies",  # defines `Study`
-    "bases": "models/bases",  # says which features a base network reads
+    "inputs": "models/inputs",  # says which features a base reads
+    "pipelines": "training/pipelines",  # defines `study`
 }
-_registered: dict[tuple[Kind, str], Any] = {}
 
 
-def register(kind: Kind, name: str, part: Any) -> None:
-    """Add a part from outside: a recipe's path, or an object that holds what a module would."""
+def register(kind: Kind, name: str, part: Any, defined: Any) -> None:
+    """Add a plug-in: a recipe's path, or an object that holds what a module would."""
+    from floorcast import plugins
+
     if name in _built_in(kind):
         raise FloorcastError(f"{name} is already the name of one of floorcast's {kind}")
-    _registered[kind, name] = part
+    plugins.add(kind, name, part, defined)
 
 
 def names(kind: Kind) -> list[str]:
-    return sorted([*_built_in(kind), *(name for of, name in _registered if of == kind)])
+    from floorcast import plugins  # here, as it would slow every command's start
+
+    added = [name for of, name in plugins.registered if of == kind]
+    return sorted({*_built_in(kind), *added, *plugins.entry_points(kind)})
+
+
+def plugin_code(kind: Kind, name: str) -> str | None:
+    """The hash of a plug-in's code. A built-in part has none."""
+    from floorcast import plugins
+
+    plugin = None if name in _built_in(kind) else plugins.find(kind, name)
+    return plugin.code if plugin else None
 
 
 def find(kind: Kind, name: str) -> Any:
     """The part's module, or a recipe's path."""
-    if (kind, name) in _registered:
-        return _registered[kind, name]
     path = _built_in(kind).get(name)
     if path is None:
-        raise FloorcastError(f"unknown kind {name!r}; choose from {', '.join(names(kind))}")
+        from floorcast import plugins
+
+        if plugin := plugins.find(kind, name):
+            return plugin.part
+        advice = ", or name your own's file with --plugin" * (kind in plugins.GROUPS)
+        raise FloorcastError(f"unknown kind {name!r}; choose from {', '.join(names(kind))}{advice}")
     if kind == "recipes":
         return path
     return importlib.import_module(".".join(path.relative_to(ROOT.parent).with_suffix("").parts))

@@ -24,6 +24,8 @@ class Settings(pydantic.BaseModel):
             first = error.errors()[0]
             key = ".".join(map(str, first["loc"]))
             cause = "no such setting" if first["type"] == "extra_forbidden" else first["msg"]
+            if isinstance(own := first.get("ctx", {}).get("error"), FloorcastError):
+                key, cause = "", str(own)  # from a nested table, which has named the place
             raise FloorcastError(": ".join(filter(None, [str(where), key, cause]))) from None
 
     def changed(self, changes: Mapping[str, Any], where: object) -> Self:

@@ -3,12 +3,14 @@
 Modules import the library inside their functions, so that `--help` stays quick.
 """
 
+import argparse
 import contextlib
 import importlib
 import pkgutil
 import sys
 import warnings
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import click
@@ -30,7 +32,8 @@ class Commands(click.Group):
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="floorcast")
-def floorcast() -> None:
+@click.option("--plugin", multiple=True, metavar="FILE", help="Your own parts, for any command.")
+def floorcast(plugin: tuple[str, ...]) -> None:
     """Forecast who will hold a conversation's floor over the next two seconds."""
 
 
@@ -51,9 +54,30 @@ def _show_warning(message: Warning | str, category: type[Warning], *place: Any) 
         sys.stderr.write(warnings.formatwarning(message, category, *place[:2]))
 
 
+def _load_plugins(arguments: Sequence[str] | None) -> list[str]:
+    """First, and wherever they are named: a corpus is a subcommand. Returns the other arguments."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False, exit_on_error=False)
+    parser.add_argument("--plugin", action="append", default=[], type=Path)
+    given = list(sys.argv[1:] if arguments is None else arguments)
+    if not any(argument.startswith("--plugin") for argument in given):
+        return given
+    from floorcast import plugins
+
+    try:
+        named, rest = parser.parse_known_args(given)
+    except argparse.ArgumentError as error:
+        raise FloorcastError(str(error)) from None
+    for path in named.plugin:
+        try:
+            plugins.load_file(path)
+        except FloorcastError as error:
+            warnings.warn(str(error), FloorcastWarning, stacklevel=1)
+    return rest
+
+
 def _run(arguments: Sequence[str] | None) -> int:
     try:
-        return floorcast.main(arguments, "floorcast", standalone_mode=False) or 0
+        return floorcast.main(_load_plugins(arguments), "floorcast", standalone_mode=False) or 0
     except click.exceptions.NoArgsIsHelpError as error:
         click.echo(error.format_message())
         return 0

@@ -13,6 +13,11 @@ class Corpora(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return registry.names("readers")
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Without importing them, so that a broken plug-in hides no other."""
+        with formatter.section("Commands"):
+            formatter.write_text(", ".join(self.list_commands(ctx)))
+
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
         from floorcast.corpora.recording import SPLITS
         from floorcast.store.prepare import prepare

@@ -23,6 +23,17 @@ from floorcast.store.store import Store
 SAMPLES_PER_TENSOR = 4096
 
 
+def later_setting(default: int, **bounds: Any) -> Any:
+    """At its default it stays out of the key, so that stored states keep theirs."""
+    return Field(default=default, exclude_if=lambda value: value == default, **bounds)
+
+
+def check_layers(name: str, config: Any, layers: int) -> None:
+    """The embeddings count as a layer."""
+    if layers > (most := config.get_text_config().num_hidden_layers + 1):
+        raise FloorcastError(f"{name} has {most} layers; lower `layers`")
+
+
 class PretrainedOptions(Settings):
     model: str  # a name on the Hugging Face hub, or a folder
     precision: Literal["float32", "bfloat16"] | None = None  # by default bfloat16 on a GPU

@@ -26,6 +26,7 @@ from floorcast.metrics.events import (
 from floorcast.metrics.horizon_rule import event_scores
 from floorcast.metrics.reference import Events, Pool, Reference
 from floorcast.metrics.thresholds import Fitted, Wanted, fit_thresholds
+from floorcast.metrics.vap import vap_figures
 from floorcast.timeline.forecast import Forecast
 from floorcast.timeline.rows import Labels
 
@@ -47,7 +48,8 @@ class Scorer:
     def figures(self, forecast: Forecast, fitted: Mapping[str, Fitted]) -> Figures:
         resampling = self.bootstrap if len(self.bootstrap.weights) > 1 else None
         dense = dense_figures(self.reference, forecast.probs, resampling)
-        return dense | self.event_figures(forecast, fitted)
+        vap = vap_figures(self.reference, forecast.probs, self.bootstrap)
+        return dense | self.event_figures(forecast, fitted) | vap
 
     def event_figures(self, forecast: Forecast, fitted: Mapping[str, Fitted]) -> Figures:
         scores, figures = event_scores(forecast), {}

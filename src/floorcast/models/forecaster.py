@@ -5,13 +5,14 @@ from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import torch
+from pydantic import SerializeAsAny, field_validator
 from torch import nn
 
 from floorcast import registry
 from floorcast.errors import FloorcastError
+from floorcast.models.bases._base import BaseOptions, base_options, make_base
 from floorcast.models.branches import states
 from floorcast.models.branches._base import BaseBranch, BranchOptions, Shapes, Tensors
-from floorcast.models.miniroad import BaseOptions, MiniRoad
 from floorcast.models.recurrent import Recurrent, drop_in_runs
 from floorcast.settings import Settings
 from floorcast.timeline.rows import CLASSES, HORIZONS
@@ -27,9 +28,14 @@ class HeadOptions(Settings):
 
 
 class ForecasterOptions(Settings):
-    base: BaseOptions | None = None
+    base: SerializeAsAny[BaseOptions] | None = None
     branches: dict[str, dict[str, Any]] = {}  # each has a `kind`, which defaults to its name
     head: HeadOptions = HeadOptions()
+
+    @field_validator("base", mode="before")
+    @classmethod
+    def _of_its_kind(cls, table: Any) -> Any:
+        return base_options(table) if isinstance(table, dict) else table
 
     @cached_property
     def branch_options(self) -> dict[str, BranchOptions]:
@@ -102,7 +108,7 @@ class Forecaster(nn.Module):
         if not options.base and not options.branches:
             raise FloorcastError("a model needs a base or a branch")
         self.options = options
-        self.base = MiniRoad(options.base, shapes) if options.base else None
+        self.base = make_base(options.base, shapes) if options.base else None
         if options.base:
             shapes = {
                 **shapes,
@@ -141,7 +147,7 @@ class Forecaster(nn.Module):
         layers = len(self.head.recurrent) if self.head else 0
         widths = {f"head{index}": 2 * self.options.head.width for index in range(layers)}
         widths |= {f"{name}_means": b.state_width for name, b in self.residuals.items()}
-        return widths | ({"base": self.options.base.hidden} if self.options.base else {})
+        return widths | ({"base": self.base.state_width} if self.base else {})
 
     def forward(
         self, inputs: Tensors, state: Mapping[str, torch.Tensor] | None = None, context: int = 0
@@ -157,7 +163,7 @@ class Forecaster(nn.Module):
             inputs = inputs | {"base.logits": inputs["base.logits"][:, context:]}
         elif self.base is not None:
             inputs = inputs | self.base(inputs, after["base"], context)
-            after["base"] = inputs["base.state"][:, -1]
+            after["base"] = inputs["base.next"]
         added = [self._residual(name, inputs, after) for name in self.residuals]
         changes, events = [], None
         if self.head is not None:

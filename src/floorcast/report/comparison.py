@@ -30,7 +30,8 @@ from floorcast.report.wording import (
 )
 
 EVENT_METRICS = ("false_entry_at_50", "false_entry_at_80", "false_yield_at_50", "false_yield_at_80")
-SHOWN = (("map", "0.2"), *((m, "mean") for m in METRICS), *((m, "") for m in EVENT_METRICS))
+VAP = ("vap_shift_hold_accuracy", "vap_shift_prediction_auc", "vap_backchannel_prediction_auc")
+SHOWN = (("map", "0.2"), *((m, "mean") for m in METRICS), *((m, "") for m in EVENT_METRICS + VAP))
 
 
 class Comparison:

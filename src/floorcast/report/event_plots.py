@@ -16,7 +16,7 @@ EVENTS = {"entry": "the wearer starts first", "yield": "the wearer stops first"}
 RIVALS = {"entry": "another starts first", "yield": "the other stops first"}
 
 
-def _plot_data(results: Results, kind: str) -> dict[str, dict[str, Any]]:
+def plot_data(results: Results, kind: str) -> dict[str, dict[str, Any]]:
     """By condition, at the first seed."""
     names = {results.label(name): name for name in results.run.conditions}
     return {
@@ -28,7 +28,7 @@ def _plot_data(results: Results, kind: str) -> dict[str, dict[str, Any]]:
 
 
 def event_figure(results: Results, kind: str) -> Figure:
-    plots = _plot_data(results, kind)
+    plots = plot_data(results, kind)
     curves, reliability, incidence = [], [], []
     for name, data in plots.items():
         own, curve, bins = (
@@ -102,7 +102,7 @@ class Mistakes:
 
 
 def worst_mistakes(results: Results, kind: str) -> Mistakes:
-    plots = _plot_data(results, kind)
+    plots = plot_data(results, kind)
     each = 10 if len(plots) == 1 else 5
     by_condition = {
         name: [

@@ -17,6 +17,7 @@ LATEX_ESCAPES = str.maketrans(
         "|": r"\textbar{}",
         "\N{EN DASH}": "--",
         "\N{MINUS SIGN}": "$-$",
+        "\N{PLUS-MINUS SIGN}": r"$\pm$",
     }
 )
 

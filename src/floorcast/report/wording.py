@@ -42,7 +42,7 @@ def _bracketed(bounds: Iterable[float], decimals: int, sign: str = "") -> str:
 def metric_name(metric: str, horizon: str = "") -> str:
     """Such as `0.2-s mAP`, `mean onset AP` or `false entry at 50`."""
     if metric not in METRIC_NAMES:
-        return metric.replace("_", " ")
+        return metric.replace("_", " ").replace("vap ", "VAP ").replace(" auc", " AUC")
     prefix = {"": "", "mean": "mean "}.get(horizon, f"{horizon}-s ")
     return prefix + METRIC_NAMES[metric]
 

@@ -7,9 +7,10 @@ import torch
 
 from floorcast import registry
 from floorcast.errors import FloorcastError
+from floorcast.models.bases._base import BaseOptions, make_base
+from floorcast.models.bases.miniroad import sizes_of
 from floorcast.models.checkpoints import load_checkpoint, load_strictly
 from floorcast.models.inputs import stored_features
-from floorcast.models.miniroad import BaseOptions, MiniRoad, sizes_of
 from floorcast.settings import merge
 from floorcast.store.recipe import Recipe
 from floorcast.store.runs import INDEX, Run, earlier_run
@@ -35,7 +36,7 @@ def with_base_settings(recipe: Recipe, store: Store, output: Path | None = None)
         if base is None:
             continue
         if weights is None:
-            found = {"inputs": base.get("inputs") or _miniroad().default_inputs(store)}
+            found = {"inputs": base.get("inputs") or _egospeak().default_inputs(store)}
         else:
             found = _from_weights(base, weights, recipe, earlier, store)
         # Shared where the recipe shares its base, so that the resolved recipe reads as written.
@@ -49,8 +50,8 @@ def with_base_settings(recipe: Recipe, store: Store, output: Path | None = None)
     return Recipe.parse(table, "recipe")
 
 
-def _miniroad() -> Any:
-    return registry.find("bases", "miniroad")
+def _egospeak() -> Any:
+    return registry.find("inputs", "egospeak")
 
 
 def _weights(recipe: Recipe, output: Path | None) -> Weights:
@@ -70,14 +71,22 @@ def _from_weights(
     store: Store,
 ) -> dict[str, Any]:
     source = recipe.base
+    if earlier:
+        theirs = (
+            earlier.recipe.base_settings(named_jobs(earlier, recipe.base_job)[0].condition) or {}
+        )
+        if theirs.get("kind", "miniroad") != "miniroad":  # whose sizes do not show in its weights
+            inputs = _inputs_of_run(earlier, recipe.base_job, base.get("inputs", []), store)
+            own = {k: v for k, v in theirs.items() if k not in ("train", "rate_factor", "dropout")}
+            return own | {"inputs": inputs}
     width, sizes = sizes_of(weights, source)
     asked = BaseOptions.parse({"inputs": []} | sizes | base, "model.base")
     if earlier:
         inputs = _inputs_of_run(earlier, recipe.base_job, asked.inputs, store)
     else:
-        inputs = _miniroad().inputs_of_checkpoint(source, width, asked.inputs, store)
+        inputs = _egospeak().inputs_of_checkpoint(source, width, asked.inputs, store)
     with torch.device("meta"):
-        network = MiniRoad(asked.model_copy(update={"inputs": ["all"]}), {"all": (width,)})
+        network = make_base(asked.model_copy(update={"inputs": ["all"]}), {"all": (width,)})
     load_strictly(network, {name: tensor.to("meta") for name, tensor in weights.items()}, source)
     return {"inputs": inputs, **sizes}
 

@@ -17,6 +17,7 @@ from floorcast.runtime.manifest import FORECASTER
 from floorcast.settings import digest
 from floorcast.store.store import Feature, Store
 from floorcast.training.batches import Example
+from floorcast.training.extract import feature_identity
 from floorcast.training.loop import to_tensors
 from floorcast.training.onnx_graph import split_state, write_graph
 
@@ -76,6 +77,8 @@ def _live_feature(name: str, feature: Feature, store: Store, folder: Path) -> di
     if extractor.step is BaseExtractor.step:
         raise FloorcastError(f"{name} needs more than media, so this model cannot be exported")
     built = extractor(extractor.Options.parse(feature.options | feature.given, name), "cpu")
-    if digest(built.identity(store)) != digest(feature.identity):
-        raise FloorcastError(f"the weights behind {name} have changed since it was extracted")
+    if digest(feature_identity(feature.kind, built, store)) != digest(feature.identity):
+        raise FloorcastError(
+            f"the code or weights behind {name} have changed since it was extracted"
+        )
     return {"kind": feature.kind, "options": built.export(folder)}

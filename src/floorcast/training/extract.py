@@ -54,6 +54,12 @@ def extract(
     return name
 
 
+def feature_identity(kind: str, extractor: BaseExtractor, store: Store) -> dict[str, Any]:
+    """A plug-in's includes its code."""
+    code = registry.plugin_code("features", kind)
+    return extractor.identity(store) | ({"code": code} if code else {})
+
+
 def _unhashed(options: Settings) -> dict[str, Any]:
     hashed = options.model_dump()
     given = {name: getattr(options, name) for name in options.model_fields_set - set(hashed)}
@@ -69,7 +75,7 @@ def _load(request: Request) -> tuple[BaseExtractor, Feature]:
     return extractor, Feature(
         kind=kind,
         options=extractor.options.model_dump(mode="json"),
-        identity=extractor.identity(Store(store_path, sealed=False)),
+        identity=feature_identity(kind, extractor, Store(store_path, sealed=False)),
         origin=extractor.origin,
         oracle=extractor.oracle,
         given=_unhashed(extractor.options),

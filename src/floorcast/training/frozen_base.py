@@ -7,11 +7,12 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from floorcast import registry
 from floorcast.errors import FloorcastError
 from floorcast.formats.files import file_digest
+from floorcast.models.bases._base import BaseNetwork, BaseOptions, make_base
 from floorcast.models.checkpoints import load_checkpoint
 from floorcast.models.inputs import Source, stored_features
-from floorcast.models.miniroad import BaseOptions, MiniRoad
 from floorcast.settings import digest
 from floorcast.store.arrays import Arrays
 from floorcast.store.recipe import Recipe
@@ -69,12 +70,12 @@ class FrozenOutputs:
 
     def __init__(self, run: Run, options: BaseOptions, device: torch.device) -> None:
         self.run, self.options, self.device = run, options, device
-        self._base: MiniRoad | None = None
+        self._base: BaseNetwork | None = None
 
-    def _load(self, source: Source) -> MiniRoad:
+    def _load(self, source: Source) -> BaseNetwork:
         """Its own copy, as a task's may be fine-tuned."""
-        with torch.device("meta"):
-            base = MiniRoad(
+        with torch.random.fork_rng([]):
+            base = make_base(
                 self.options, {name: source[name].shape[1:] for name in self.options.inputs}
             )
         base.load_state_dict(load_checkpoint(self.run.path / BASE_FILE), assign=True)
@@ -84,7 +85,15 @@ class FrozenOutputs:
     def _identity(self) -> dict[str, object]:
         inputs = self.options.inputs
         features = {name: self.run.features[name].key for name in stored_features(inputs)}
-        return {"weights": file_digest(self.run.path / BASE_FILE), "inputs": inputs, **features}
+        own = self.options.model_dump(exclude=set(BaseOptions.model_fields))
+        if code := registry.plugin_code("bases", self.options.kind):
+            own["code"] = code
+        return {
+            "weights": file_digest(self.run.path / BASE_FILE),
+            "inputs": inputs,
+            **features,
+            **own,
+        }
 
     def read(
         self, source: Source, blocks: Iterable[Arrays] | None = None, drawn_from: object = None
@@ -108,10 +117,10 @@ class FrozenOutputs:
 
     def compute(self, source: Source, blocks: Iterable[Arrays]) -> Iterator[Arrays]:
         self._base = self._base or self._load(source)
-        state = torch.zeros(1, self.options.hidden, device=self.device)
+        state = torch.zeros(1, self._base.state_width, device=self.device)
         for block in blocks:
             arrays = {name: np.array(array[None]) for name, array in block.items()}
             with torch.no_grad():
                 outputs = self._base(to_tensors(arrays, self.device), state)
-            state = outputs["base.state"][:, -1]
+            state = outputs.pop("base.next")
             yield {k.removeprefix("base."): v[0].cpu().numpy() for k, v in outputs.items()}

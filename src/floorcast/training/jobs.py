@@ -8,8 +8,10 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
+from functools import partial
 from typing import Any
 
+from floorcast import plugins
 from floorcast.errors import FloorcastError
 
 Work = Callable[..., Any]
@@ -29,8 +31,13 @@ class Workers:
             with dataclasses.replace(self, jobs=min(self.jobs, len(calls))).started() as each:
                 yield from each(work, calls)
 
-    def started(self) -> contextlib.AbstractContextManager[Map]:
+    @contextlib.contextmanager
+    def started(self) -> Iterator[Map]:
         """Gives a `map` whose workers last from call to call, and so keep what they have loaded."""
+        with self._pool() as each:
+            yield lambda work, calls: each(partial(plugins.call_with, plugins.files(), work), calls)
+
+    def _pool(self) -> contextlib.AbstractContextManager[Map]:
         if self.ray:
             from floorcast.training.ray_workers import on_ray
 

@@ -35,6 +35,7 @@ def write_provenance(run: Run, store: Store) -> None:
         "recordings": run.index["recordings"],
         "base": run.index["base"],
         "features": {name: feature.key for name, feature in run.features.items()},
+        "plugins": run.index.get("plugins", {}),
         "versions": {"python": platform.python_version()}
         | {p: metadata.version(p) for p in packages},
         "jobs": [

@@ -54,6 +54,17 @@ def _read(name: str | Path, folder: Path, children: tuple[Path, ...]) -> dict[st
     return merge(parent, table)
 
 
+def plugin_hashes(recipe: Recipe) -> dict[str, str]:
+    """Of the branches and bases that are plug-ins. A feature's is in its key."""
+    used: set[tuple[registry.Kind, str]] = set()
+    for name in recipe.conditions if recipe.forecasts and not recipe.imported else ():
+        branches = recipe.task_settings(name)["model"].get("branches", {})
+        used |= {("branches", table.get("kind", own)) for own, table in branches.items()}
+        used.add(("bases", (recipe.base_settings(name) or {}).get("kind", "miniroad")))
+    hashes = {f"{kind}/{name}": registry.plugin_code(kind, name) for kind, name in sorted(used)}
+    return {part: code for part, code in hashes.items() if code}
+
+
 def task_class(recipe: Recipe) -> "type[BaseTask]":
     if recipe.imported:
         raise FloorcastError("a run of imported forecasts has no model to train or export")

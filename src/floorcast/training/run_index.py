@@ -11,6 +11,7 @@ from floorcast.store.runs import FORMAT_VERSION, Run, earlier_run, fold_path, re
 from floorcast.store.seen import fingerprints, seen_by_base, trained_on, training_names
 from floorcast.store.store import Feature, Store
 from floorcast.training.provenance import base_digest
+from floorcast.training.recipe import plugin_hashes
 
 Index = dict[str, Any]
 
@@ -32,6 +33,7 @@ def run_indexes(
         "features": {name: store.feature(name).model_dump(mode="json") for name in features},
         "recordings": readable_digest(store),
         "base": base_digest(recipe.base),
+        "plugins": plugin_hashes(recipe),
     }
 
     def index(path: Path, own: Recipe, arranged: Store, seen: set[str]) -> Index:
@@ -60,6 +62,7 @@ def refuse_another_run(run: Run, index: Index) -> None:
         "another recipe": run.recipe.model_dump(mode="json") != index["recipe"],
         "other features": {name: f.key for name, f in run.features.items()} != keys,
         "other recordings": run.index["recordings"] != index["recordings"],
+        "other code in its plug-ins": run.index.get("plugins", {}) != index["plugins"],
         "another base": run.index["base"] != index["base"],
         "other folds": run.index.get("folds", 0) != index.get("folds", 0)
         or run.index.get("fold") != index.get("fold"),

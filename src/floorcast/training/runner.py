@@ -30,7 +30,7 @@ from floorcast.training.jobs import Workers
 from floorcast.training.loop import LAST, RESUME, train
 from floorcast.training.out_of_fold import PooledFolds
 from floorcast.training.provenance import write_provenance
-from floorcast.training.recipe import condition_options, load_recipe, task_class
+from floorcast.training.recipe import condition_options, load_recipe, plugin_hashes, task_class
 from floorcast.training.run_index import refuse_another_run, run_indexes
 from floorcast.training.scoring import calibrate, checked_scoring, score_out_of_fold
 from floorcast.training.task import BaseTask
@@ -116,6 +116,7 @@ def score_test(path: str | Path, device: str | None = None) -> Run:
 
 def make_task(run: Run, store: Store, job: Job, device: str | None = None) -> BaseTask:
     options = condition_options(run.recipe, run.path)[job.condition]
+    _check_plugins(run)
     os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # repeatable sums on a GPU
     torch.backends.cudnn.deterministic = True
     torch.set_num_threads(options.training.threads or os.cpu_count() or 1)
@@ -191,10 +192,18 @@ def _do_job(path: Path, job: Job, device: str | None) -> str:
     return f"{job.condition}, seed {job.seed}" + f", fold {path.name}" * bool(run.fold)
 
 
+def _check_plugins(run: Run) -> None:
+    condition_options(run.recipe, run.path)  # which names a plug-in that is missing
+    for part, code in plugin_hashes(run.recipe).items():
+        if run.index.get("plugins", {}).get(part) != code:
+            raise FloorcastError(f"the plug-in {part} has changed since {run.path} was made")
+
+
 def _check_testable(run: Run, task: type[BaseTask]) -> None:
     """Refuse what would fail or mislead, before it costs a look. No test data is read."""
     if task.untestable:
         raise FloorcastError(task.untestable)
+    _check_plugins(run)
     store = run.store(sealed=False)
     if not store.names("test"):
         raise FloorcastError(f"{store.path} has no test recordings")

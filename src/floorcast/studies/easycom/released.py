@@ -27,18 +27,19 @@ class Released(NamedTuple):
 
 def read_released(source: Path) -> Released:
     root = find_root(source, "EasyCom", TARGETS)
-    classes = {session: _read_classes(_path(root, TARGETS, session)) for session in SESSIONS}
-    features = {name: _read_feature(root, folder, classes) for name, folder in FOLDERS.items()}
+    classes = {session: _read_classes(_path(root, TARGETS, session.name)) for session in SESSIONS}
+    by_name = {session.name: own for session, own in classes.items()}
+    features = {name: read_feature(root, folder, by_name) for name, folder in FOLDERS.items()}
     return Released(classes, (root / SYNTHETIC).exists(), features)
 
 
-def _path(root: Path, folder: str, session: Session) -> Path:
-    return root / folder / f"{session.name}.npy"
+def _path(root: Path, folder: str, name: str) -> Path:
+    return root / folder / f"{name}.npy"
 
 
-def _load(path: Path) -> np.ndarray:
+def read_array(path: Path) -> np.ndarray:
     if not path.is_file():
-        raise FloorcastError(f"{path} is missing; all twelve sessions are needed")
+        raise FloorcastError(f"{path} is missing; every session is needed")
     refuse_pointer(path)
     try:
         array = np.lib.format.open_memmap(path, mode="r")
@@ -52,7 +53,7 @@ def _load(path: Path) -> np.ndarray:
 
 
 def _read_classes(path: Path) -> np.ndarray:
-    targets = _load(path)
+    targets = read_array(path)
     if targets.shape[1] != len(CLASSES):
         raise FloorcastError(f"{path} has {targets.shape[1]} columns; expected {len(CLASSES)}")
     classes = np.asarray(targets.argmax(axis=1), np.int8)
@@ -61,9 +62,9 @@ def _read_classes(path: Path) -> np.ndarray:
     return classes
 
 
-def _read_feature(root: Path, folder: str, classes: dict[Session, np.ndarray]) -> ImportedFeature:
-    paths = {session: _path(root, folder, session) for session in SESSIONS}
-    arrays = {session: _load(path) for session, path in paths.items()}
+def read_feature(root: Path, folder: str, classes: dict[str, np.ndarray]) -> ImportedFeature:
+    paths = {session: _path(root, folder, session) for session in classes}
+    arrays = {session: read_array(path) for session, path in paths.items()}
     width = int(np.median([array.shape[1] for array in arrays.values()]))
     for session, array in arrays.items():
         if len(array) != len(classes[session]):
@@ -77,11 +78,11 @@ def _read_feature(root: Path, folder: str, classes: dict[Session, np.ndarray]) -
             )
         _check_finite(paths[session])
     identity = {"files": digest([file_digest(path) for path in paths.values()])}
-    return ImportedFeature(identity, {s.name: {"values": array} for s, array in arrays.items()})
+    return ImportedFeature(identity, {s: {"values": array} for s, array in arrays.items()})
 
 
 def _check_finite(path: Path) -> None:
-    array = _load(path)  # a mapping of its own, so that its pages are given back
+    array = read_array(path)  # a mapping of its own, so that its pages are given back
     for start in range(0, len(array), BLOCK_ROWS):
         for row in np.flatnonzero(~np.isfinite(array[start : start + BLOCK_ROWS]).all(axis=1)):
             raise FloorcastError(f"{path}: row {start + row} is NaN or infinite")

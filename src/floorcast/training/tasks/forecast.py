@@ -87,10 +87,6 @@ class Task(BaseTask):
                 raise FloorcastError(
                     f"{name} keeps its best checkpoint, so `select` must be held out"
                 )
-        read = set().union(*(options.features for options in conditions.values()))
-        kinds = {store.feature(name).kind for name in read}
-        for kind in kinds & {f"{kind}-import" for kind in kinds}:
-            raise FloorcastError(f"one run cannot mix imported and extracted states ({kind})")
 
     @classmethod
     def share(
@@ -130,7 +126,10 @@ class Task(BaseTask):
         if frozen and model.base and self.frozen:
             needed = {"base.logits", "base.hidden"} | set(model.branch_inputs)
             needed = needed if model.base.train == "none" else {"base.layer1", "base.state"}
-            inputs |= {k: v for k, v in self.frozen.read(source).items() if k in needed}
+            outputs = self.frozen.read(source)
+            if "base.state" in needed - set(outputs):
+                raise FloorcastError(f"a base of the kind {model.base.kind} cannot be fine-tuned")
+            inputs |= {k: v for k, v in outputs.items() if k in needed}
         elif model.base:
             inputs |= {name: source[name] for name in model.base.inputs}
         for branch in model.branch_options.values():

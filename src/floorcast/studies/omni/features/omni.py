@@ -17,6 +17,8 @@ from floorcast.errors import FloorcastError
 from floorcast.features._pretrained import (
     PretrainedExtractor,
     PretrainedOptions,
+    check_layers,
+    later_setting,
     load_pretrained,
     load_tokenizer,
     load_weights,
@@ -32,7 +34,6 @@ from floorcast.studies.omni.thinker.layout import (
     PAIR,
     WINDOW_ROWS,
     Layout,
-    window_start,
 )
 from floorcast.studies.omni.thinker.plain import plain_inputs, plain_states
 from floorcast.studies.omni.thinker.shared import SharedPrefix, Stream
@@ -57,6 +58,8 @@ class OmniOptions(PretrainedOptions):
     width: int = Field(default=448, gt=0, le=MAX_PICTURE_SIDE)
     height: int = Field(default=252, gt=0, le=MAX_PICTURE_SIDE)
     system_prompt: str = SYSTEM_PROMPT
+    window_s: int = later_setting(8, ge=4, le=30, multiple_of=2)
+    layers: int = later_setting(4, ge=1)  # the last ones
     batch: PositiveInt | None = Field(default=None, exclude=True)  # chunks in one pass
     decoders: PositiveInt = Field(default=4, exclude=True)  # clips that are decoded at once
     tolerance: PositiveFloat | None = Field(default=None, exclude=True)  # of the check, as a share
@@ -78,7 +81,15 @@ class Extractor(PretrainedExtractor):
         super().__init__(options, device)
         self.sees, self.size = options.video, (options.width, options.height)
         tokenizer, fps = load_tokenizer(options.model), options.fps * options.video
-        self.layout = Layout(self.model, tokenizer, options.system_prompt, self.size, fps)
+        self.layout = Layout(
+            self.model,
+            tokenizer,
+            options.system_prompt,
+            self.size,
+            fps,
+            options.window_s // 2 - 1,
+            options.layers,
+        )
         batch = options.batch or (1 if self.device.type == "cpu" else GPU_BATCH)
         self.block_rows = max(WINDOW_ROWS + CHUNK_ROWS, batch * CHUNK_ROWS)
         with self.enough_memory():
@@ -91,6 +102,7 @@ class Extractor(PretrainedExtractor):
         config = getattr(config, "thinker_config", config)
         if config.model_type != "qwen2_5_omni_thinker":
             raise FloorcastError(f"{name} is a {config.model_type} model, not Qwen2.5-Omni")
+        check_layers(name, config, self.options.layers)
         kind = Qwen2_5OmniThinkerForConditionalGeneration
         thinker = load_weights(kind, name, self.dtype, config=config, attn_implementation="sdpa")
         thinker.lm_head = torch.nn.Identity()  # no word is ever chosen
@@ -166,7 +178,7 @@ class Extractor(PretrainedExtractor):
                 if not seen:
                     seen, state.blind_row = [np.zeros((*self.size[::-1], 3), np.uint8)], row
                 paired += [seen[0], seen[-1]]
-            valid.append(state.blind_row < window_start(row))
+            valid.append(state.blind_row < self.layout.window_start(row))
         return paired, np.array(valid)
 
     def _check(self, states: torch.Tensor, sound: np.ndarray, frames: list[np.ndarray]) -> None:
@@ -174,7 +186,7 @@ class Extractor(PretrainedExtractor):
         tolerance = self.options.tolerance or TOLERANCES[self.dtype]
         for row in (row for row in CHECKED_ROWS if self.checked_rows <= row < len(states)):
             inputs = plain_inputs(self.layout, sound, frames, [row])
-            plain = plain_states(self.model, inputs)[0].float()
+            plain = plain_states(self.model, inputs, self.layout.layers)[0].float()
             error = ((states[row] - plain).norm(dim=-1) / plain.norm(dim=-1)).max().item()
             if not error <= tolerance:
                 raise FloorcastError(

@@ -19,13 +19,15 @@ from floorcast.errors import FloorcastError
 from floorcast.features._pretrained import (
     PretrainedExtractor,
     PretrainedOptions,
+    check_layers,
+    later_setting,
     load_tokenizer,
     load_weights,
 )
 from floorcast.frontend.media_rows import KnownWord, MediaRows
 from floorcast.store.arrays import Arrays
 from floorcast.store.store import Store
-from floorcast.studies.omni.thinker.layout import CHUNK_ROWS, LAYERS, WINDOW_ROWS
+from floorcast.studies.omni.thinker.layout import CHUNK_ROWS, WINDOW_ROWS
 
 SILENCE = "(silence)"
 MAX_TOKENS = 256
@@ -35,6 +37,8 @@ class TextOptions(PretrainedOptions):
     model: str = "HuggingFaceTB/SmolLM2-135M-Instruct"
     # Rows between moves of the window's start. At 10 it is Omni's window, and faster to compute.
     hop: int = Field(default=1, ge=1, le=WINDOW_ROWS)
+    window_s: int = later_setting(8, ge=1, le=60)
+    layers: int = later_setting(4, ge=1)  # the last ones
     batch: PositiveInt = Field(default=16, exclude=True)  # windows in one pass
 
 
@@ -49,7 +53,9 @@ class Extractor(PretrainedExtractor):
         self.start = [i for i in self.tokenizer.encode("")[:1] if i == self.tokenizer.bos_token_id]
 
     def load(self) -> Any:
-        return load_weights(AutoModelForCausalLM, self.options.model, self.dtype).base_model
+        model = load_weights(AutoModelForCausalLM, self.options.model, self.dtype).base_model
+        check_layers(self.options.model, model.config, self.options.layers)
+        return model
 
     def identity(self, store: Store) -> dict[str, Any]:
         if not any(store.recording(name).words for name in store.names()):
@@ -60,7 +66,9 @@ class Extractor(PretrainedExtractor):
         words = state.get("words", []) + sorted(media.words, key=lambda word: word.row)
         known = np.array([word.row for word in words], np.int64)
         rows, hop = media.first_row + np.arange(len(media)), self.options.hop
-        first = np.searchsorted(known, (rows // hop + 1) * hop - WINDOW_ROWS)
+        first = np.searchsorted(
+            known, (rows // hop + 1) * hop - max(hop, 5 * self.options.window_s)
+        )
         past = np.searchsorted(known, rows, side="right")
         state["words"] = words[first[-1] :]
         windows, which = np.unique(np.stack([first, past], axis=1), axis=0, return_inverse=True)
@@ -89,7 +97,7 @@ class Extractor(PretrainedExtractor):
             output = self.model(padded.to(self.device), output_hidden_states=True, use_cache=False)
             reads = [(index, *read) for index, (_, own) in enumerate(batch) for read in own]
             index, read_texts, last = map(list, zip(*reads, strict=True))
-            layers = output.hidden_states[-LAYERS:]
+            layers = output.hidden_states[-self.options.layers :]
             states.append(torch.stack([layer[index, last] for layer in layers], dim=1))
             order += read_texts
         return self.stored(torch.cat(states))[np.argsort(order)]

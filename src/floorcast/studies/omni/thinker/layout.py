@@ -23,16 +23,20 @@ LAYERS = 4
 PAIR = 2  # frames that the thinker sees as one
 
 
-def window_start(row: int) -> int:
-    return max(0, row // CHUNK_ROWS - WHOLE_CHUNKS) * CHUNK_ROWS
-
-
 class Layout:
     """A window is named by its length in rows. `fps` is 0 without video."""
 
     def __init__(
-        self, thinker: Any, tokenizer: Any, system_prompt: str, size: tuple[int, int], fps: int
+        self,
+        thinker: Any,
+        tokenizer: Any,
+        system_prompt: str,
+        size: tuple[int, int],
+        fps: int,
+        whole_chunks: int = WHOLE_CHUNKS,
+        layers: int = LAYERS,
     ) -> None:
+        self.whole_chunks, self.layers = whole_chunks, layers
         self.thinker, self.fps, config = thinker, fps, thinker.config
         text = f"<|im_start|>system\n{system_prompt}<|im_end|>\n<|im_start|>user\n"
         self.prompt: list[int] = tokenizer.encode(text, add_special_tokens=False)
@@ -43,6 +47,9 @@ class Layout:
             raise FloorcastError(f"width and height must be multiples of {patch * merge}")
         self.grid = (size[1] // patch, size[0] // patch)
         self.pair_tokens = self.grid[0] * self.grid[1] // merge**2
+
+    def window_start(self, row: int) -> int:
+        return max(0, row // CHUNK_ROWS - self.whole_chunks) * CHUNK_ROWS
 
     @property
     def frame_slots(self) -> int:

@@ -16,7 +16,6 @@ from floorcast.studies.omni.thinker.layout import (
     PAIR,
     ROW_MELS,
     Layout,
-    window_start,
 )
 
 Inputs = dict[str, torch.Tensor]
@@ -31,7 +30,7 @@ def plain_inputs(
     ids, positions, mels, grids = [], [], [], []
     seen: list[np.ndarray] = []
     for row in rows:
-        start = window_start(row)
+        start = layout.window_start(row)
         length = row + 1 - start
         ids.append(torch.tensor(layout.ids(length)))
         positions.append(layout.positions(length).T)
@@ -55,13 +54,13 @@ def plain_inputs(
 
 
 @torch.inference_mode()
-def plain_states(thinker: Any, inputs: Inputs) -> torch.Tensor:
+def plain_states(thinker: Any, inputs: Inputs, layers: int = LAYERS) -> torch.Tensor:
     """[rows, 4, width]. Padding comes after each window, where no state that is read sees it."""
     inputs = dict(inputs)
     last = inputs.pop("last_tokens")
     hidden = thinker(**inputs, output_hidden_states=True, use_cache=False).hidden_states
     rows = torch.arange(len(last), device=last.device)
-    return torch.stack([layer[rows, last] for layer in hidden[-LAYERS:]], dim=1)
+    return torch.stack([layer[rows, last] for layer in hidden[-layers:]], dim=1)
 
 
 def _log_mel(whisper: Any, sound: np.ndarray) -> torch.Tensor:

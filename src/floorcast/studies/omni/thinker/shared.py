@@ -9,7 +9,7 @@ import torch
 
 from floorcast.frontend.resample import ROW_SAMPLES
 from floorcast.studies.omni.thinker.encoders import SoundEncoder, VideoEncoder
-from floorcast.studies.omni.thinker.layout import CHUNK_ROWS, PAIR, ROW_TOKENS, WHOLE_CHUNKS, Layout
+from floorcast.studies.omni.thinker.layout import CHUNK_ROWS, PAIR, ROW_TOKENS, Layout
 from floorcast.studies.omni.thinker.tree import Tree
 
 
@@ -23,7 +23,7 @@ class Stream:
     )  # from the chunk's start
     frames: list[np.ndarray] = field(default_factory=list)  # not yet encoded
     pairs: list[torch.Tensor] = field(default_factory=list)  # of this chunk, encoded
-    wholes: list[torch.Tensor] = field(default_factory=list)  # the last three chunks, encoded
+    wholes: list[torch.Tensor] = field(default_factory=list)  # the last whole chunks, encoded
 
 
 class SharedPrefix:
@@ -49,7 +49,7 @@ class SharedPrefix:
     def _next_pass(self, stream: Stream, end: int) -> tuple[int, range]:
         """As many chunks and phases as one tree can hold."""
         done, left = stream.rows % CHUNK_ROWS, end - stream.rows
-        if not done and len(stream.wholes) == WHOLE_CHUNKS and left >= CHUNK_ROWS:
+        if not done and len(stream.wholes) == self.layout.whole_chunks and left >= CHUNK_ROWS:
             return min(self.batch, left // CHUNK_ROWS), range(1, CHUNK_ROWS + 1)
         opening = self.layout.opening(stream.rows + 1)
         rows = sum(
@@ -77,6 +77,6 @@ class SharedPrefix:
             stream.wholes += torch.cat([video, whole_sound], dim=1).unbind()
             stream.sound, stream.pairs = stream.sound[samples:].copy(), []
         past = [torch.stack(stream.wholes[back : back + chunks]) for back in range(wholes)]
-        del stream.wholes[:-WHOLE_CHUNKS]
+        del stream.wholes[: -self.layout.whole_chunks]
         stream.rows += chunks * len(phases)
         return self.tree(wholes, phases)([*past, video, tails]).flatten(0, 1)

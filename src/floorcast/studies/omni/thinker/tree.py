@@ -10,7 +10,7 @@ from typing import Any
 import torch
 
 from floorcast.studies.omni.thinker.blocks import attend, gated_mlp, rms_norm, rotate, rotation
-from floorcast.studies.omni.thinker.layout import CHUNK_ROWS, LAYERS, ROW_TOKENS, Layout
+from floorcast.studies.omni.thinker.layout import CHUNK_ROWS, ROW_TOKENS, Layout
 
 
 class Tree:
@@ -18,6 +18,7 @@ class Tree:
 
     def __init__(self, decoder: Any, layout: Layout, wholes: int, phases: range) -> None:
         self.decoder, device, dtype = decoder, decoder.device, decoder.dtype
+        self.layers = layout.layers
         windows = [wholes * CHUNK_ROWS + phase for phase in phases]
         lengths = [phase * ROW_TOKENS for phase in phases]
         shared = [len(layout.ids(rows)) - n for rows, n in zip(windows, lengths, strict=True)]
@@ -59,7 +60,7 @@ class Tree:
             hidden += gated_mlp(layer.mlp, rms_norm(layer.post_attention_layernorm, hidden))
             states.append(hidden[:, self.trunk - skipped :][:, self.ends])
         states[-1] = self.decoder.norm(states[-1])
-        return torch.stack(states[-LAYERS:], dim=2)
+        return torch.stack(states[-self.layers :], dim=2)
 
     def _attention(self, attention: Any, normed: torch.Tensor, skipped: int) -> torch.Tensor:
         heads, trunk = (-1, attention.head_dim), self.trunk

@@ -1,0 +1,1 @@
+"""The way from the downloads to each study's table: `floorcast study`."""
