@@ -20,7 +20,7 @@ from floorcast.training.extract import extract
 from floorcast.training.runner import run_recipe
 
 STATES = {"model": "distilbert/distilgpt2", "hop": 20}
-TIMING = ["activity.ticks", "activity.memory", "activity.rates"]
+TIMING = ["activity.ticks", "activity.memory"]
 BASE = {
     "training": {"epochs": 6, "learning_rate": 5e-3, "keep": "last"},
     "batches": {"windows": 32, "rows": 64, "context": 16},
@@ -82,8 +82,9 @@ def prepared_store(name: str, hours: float, size: Size) -> Path:
 
 
 def own_views(recording: Recording) -> Recording:
-    """Each person in turn is the wearer."""
+    """Each person in turn is the wearer. In a training meeting, two people are."""
     groups = [view for view in recording.views if view.mode == "group"]
+    groups = groups[recording.rows % 2 :: 2] if recording.split == "train" else groups
     return dataclasses.replace(recording, views=groups or recording.views)
 
 

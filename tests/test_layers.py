@@ -17,7 +17,13 @@ TABLE = re.findall(
     r"^\| (`.*`) \|.*\| (yes|no|some) \|$", (ROOT / "docs/architecture.md").read_text(), re.M
 )
 LAYERS = [name for names, _ in TABLE for name in re.findall(r"\w+", names)]
-STUDIES = ["easycom", "omni", "oracle", "visible_speakers"]  # each may build on an earlier one
+STUDIES = [
+    "easycom",
+    "omni",
+    "oracle",
+    "visible_speakers",
+    "reproduction",
+]  # each may build on an earlier one
 LIVE = {"voice", "agents", "integrations"}
 MODULES = {
     path.relative_to(SOURCE).with_suffix("").parts[: -1 if path.stem == "__init__" else None]: path

@@ -35,7 +35,7 @@ def command(
     """Make a run from any system's forecasts, to score, freeze, test and compare.
 
     FOLDER holds RECORDING.npz, or RECORDING,VIEW.npz where there are several views, with `probs`
-    [T, 10, 3] and optionally `enter`, `yield` and `valid`. EgoSpeak's saved .npy files are read too.
+    [T, 10, 3] and optionally `enter`, `yield` and `valid`. EgoSpeak's .npy files are read too.
     Repeat a NAME for further seeds.
     """
     from floorcast.settings import parse_assignments

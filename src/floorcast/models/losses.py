@@ -8,8 +8,8 @@ def multiclass_cross_entropy(
     logits: torch.Tensor, classes: torch.Tensor, counted: torch.Tensor
 ) -> torch.Tensor:
     """LSTR's MCE on one-hot targets: the mean over counted (row, horizon) pairs, unweighted."""
-    one_hot = functional.one_hot(classes, logits.shape[-1])
-    losses = -(logits.float().log_softmax(-1) * one_hot).sum(-1)
+    by_class = logits.float().movedim(-1, 0).contiguous()  # over a short last axis it is slow
+    losses = -by_class.log_softmax(0).gather(0, classes[None])[0]
     return (losses * counted).sum() / counted.sum().clamp(min=1)
 
 

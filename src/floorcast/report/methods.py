@@ -65,7 +65,7 @@ def method_paragraph(facts: dict[str, Any]) -> str:
         f"{facts['scored_split'].replace('_', ' ')}.",
         f"Intervals come from {facts['resamples']:,} paired resamples of {facts['units']:,} "
         f"{facts['unit_kind']}.",
-        f"Events follow version {protocol['version']} of floorcast's protocol ({protocol['hash']}).",
+        f"Events follow version {protocol['version']} of the protocol ({protocol['hash']}).",
         "The ledger of looks at the test split was not found."
         if taken is None
         else f"The test split has had {counted(len(taken), 'look')}.",

@@ -79,7 +79,7 @@ def on_same_rows(
         if _sample(one, "full") != _sample(other, "full"):
             raise FloorcastError(
                 f"{one.results.run.path} and {other.results.run.path} were not scored on the same "
-                f"rows of {split}: their recordings, views or labels differ, so they cannot be paired"
+                f"rows of {split}: their recordings, views or labels differ, so they do not pair"
             )
     if len({_sample(entrant, "causal_valid") for entrant in shown}) == 1:
         return shown
@@ -139,7 +139,7 @@ def _views(results: Results, mode: str) -> Views:
     run, store, split = results.run, results.store, results.split
     if store is None:
         raise FloorcastError(
-            f"these conditions have different valid rows, and scoring them on the shared ones takes "
+            f"these conditions' valid rows differ, and scoring them on the shared ones takes "
             f"the store of {run.path}, which is not at {run.index['store']}"
         )
     if split == "test":

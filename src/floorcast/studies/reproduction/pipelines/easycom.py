@@ -1,4 +1,4 @@
-"""Take the steps of one study or of all. Each finished step leaves a note, and is not taken again."""
+"""Take the steps of one study or of all. A finished step leaves a note, and is then skipped."""
 
 import sys
 from collections.abc import Callable, Mapping
