@@ -1,8 +1,12 @@
 """The bundled model's forecasts for annotated conversations, and the figures that are compared."""
 
 import dataclasses
+import functools
+import tempfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+
+import numpy as np
 
 from benchmarks._common import Size, ami_store
 from floorcast.corpora.recording import Recording, View
@@ -17,6 +21,8 @@ from floorcast.store.ledger import open_test
 from floorcast.store.store import Store
 from floorcast.timeline.forecast import Forecast
 from floorcast.timeline.rows import Labels
+from floorcast.voice.stages.turn_end import FUSION
+from floorcast.voice.train.turn_end import FOLDS, fold_model
 
 DENSE = {
     "mean_map": ("map", "mean"),
@@ -30,6 +36,20 @@ HEADLINE = DENSE | {
 }
 ROUNDING = 0.05  # of the released figures, which the benchmarks must not fall behind
 DEVELOPMENT = "AMI's select and test are development sets: they chose the model's design."
+
+
+CALL_SETS = ("calls", "bank")
+
+
+@functools.cache
+def model_without(call: str) -> Model:
+    """The bundled model or, for a call that its turn-end model trained on, the fold without it."""
+    folds = np.load(BUNDLED / FOLDS)
+    if call not in folds:
+        return Model()
+    fusion, readout = np.split(folds[call], [len(FUSION)])
+    with tempfile.TemporaryDirectory() as folder:
+        return Model(fold_model(BUNDLED, Path(folder, "model"), readout, fusion))
 
 
 def ami_test_store(benchmark: str) -> Store:

@@ -8,12 +8,39 @@ from types import SimpleNamespace
 from typing import Any, TypeVar
 
 from floorcast import registry
+from floorcast.corpora.recording import (
+    Clip,
+    Corpus,
+    ImportedFeature,
+    Recording,
+    View,
+    speaker_views,
+)
+from floorcast.errors import FloorcastError
+from floorcast.features._base import BaseExtractor
+from floorcast.formats.transcripts import read_ctm, read_rttm
 from floorcast.settings import Settings
+from floorcast.timeline.rows import Span, Word
 
 __all__ = [
-    *("BaseExtractor", "Clip", "Corpus", "FloorcastError", "ImportedFeature", "Recording"),
-    *("Settings", "Span", "View", "Word", "base", "branch", "corpus", "feature", "read_ctm"),
-    *("read_rttm", "recipe", "speaker_views"),
+    "BaseExtractor",
+    "Clip",
+    "Corpus",
+    "FloorcastError",
+    "ImportedFeature",
+    "Recording",
+    "Settings",
+    "Span",
+    "View",
+    "Word",
+    "base",
+    "branch",
+    "corpus",
+    "feature",
+    "read_ctm",
+    "read_rttm",
+    "recipe",
+    "speaker_views",
 ]
 _WITH_TORCH = {
     "BaseBranch": "floorcast.models.branches._base",

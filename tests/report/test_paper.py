@@ -16,6 +16,9 @@ def runs(tmp_path):
     store = make_store(tmp_path / "store", select=2)
     for name, skills in {"theirs": {"a": 0.5}, "ours": {"a": 1, "b": 2}}.items():
         run = make_run(tmp_path / name, store, skills, seeds=[0, 1])
+        run.index |= {"recordings": "made-up", "base": None}
+        for job in run.jobs:
+            run.checkpoint(job).touch()
         write_provenance(run, store)
     return tmp_path / "theirs", tmp_path / "ours"
 

@@ -45,7 +45,7 @@ def write_graph(
             weights.copy_(weights.half())
     names = list(examples[0])
     axes = {n: {0: "batch"} if n.startswith("state.") else {0: "batch", 1: "rows"} for n in names}
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), torch.enable_grad():  # which keeps fused attention out
         warnings.simplefilter("ignore")
         torch.onnx.export(
             _Flat(model, step, names).eval(),

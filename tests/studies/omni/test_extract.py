@@ -19,6 +19,7 @@ from floorcast.formats.media import Picture, read_pictures, write_sound
 from floorcast.frontend.media_rows import MediaRows
 from floorcast.store.store import write_store
 from floorcast.studies.omni.features import omni
+from floorcast.studies.omni.features.omni import Extractor, OmniOptions
 from floorcast.studies.omni.thinker.shared import SharedPrefix
 from floorcast.training.extract import extract
 from tests.states import clip
@@ -259,3 +260,19 @@ def test_missing_media_are_named(thinker_folder, recording, tmp_path, changes, c
     store = store_of(tmp_path, Recording("talk", "train", 23, VIEWS, [], clips=clips))
     with pytest.raises(FloorcastError, match=cause):
         extract(store.path, "omni", settings_for(thinker_folder))
+
+
+@pytest.mark.parametrize(("window_s", "layers"), [(4, 1), (6, 5)])
+def test_the_window_and_the_layers_are_settings(thinker_folder, recording, window_s, layers):
+    """Its own check holds it to the stock pass. At the defaults, stored states keep their key."""
+    size = {"model": str(thinker_folder), "width": 56, "height": 56}
+    assert not {"window_s", "layers"} & set(OmniOptions(**size, window_s=8).model_dump())
+    usual, own = (
+        np.concatenate(
+            [part["states"] for part in Extractor(options, "cpu").extract(None, recording)]
+        )
+        for options in (OmniOptions(**size), OmniOptions(**size, window_s=window_s, layers=layers))
+    )
+    assert own.shape[1] == layers
+    same = np.isclose(own[:, -1], usual[:, -1], atol=1e-4).all(axis=1)
+    assert same.argmin() == 5 * window_s

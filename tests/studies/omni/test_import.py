@@ -75,7 +75,7 @@ def test_a_bad_file_is_named_and_earlier_states_are_kept(
     assert store.feature("omni") == earlier
 
 
-def test_one_run_never_mixes_imported_and_extracted_states(store, tmp_path, cli, refused):
+def test_one_run_reads_any_number_of_named_states(store, tmp_path, cli):
     states_file(tmp_path / "states")
     cli("extract", store.path, "omni-import", "--as=theirs", f"--set=source={tmp_path / 'states'}")
     plant_states(store)

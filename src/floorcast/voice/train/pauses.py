@@ -22,8 +22,8 @@ class Pause(NamedTuple):
 
     @property
     def row(self) -> int:
-        """The first row with a cutoff in the pause: never later than Smart Turn is asked."""
-        return -(-self.at // ROW_SAMPLES) - 1
+        """The last row whose cutoff is no later than Smart Turn is asked."""
+        return (self.at + STOP_SAMPLES) // ROW_SAMPLES - 1
 
 
 class Side(NamedTuple):

@@ -10,12 +10,12 @@ from transformers.audio_utils import mel_filter_bank
 from floorcast.frontend.resample import RATE
 
 FFT, HOP = 400, 160
-LAST_FRAMES, POOLED = 40, 4  # of 20 ms: the states that are kept, and how many are averaged
+LAST_FRAMES, SILENT_FRAMES = 28, 4  # of 20 ms: a state is the mean of those last, but for these
 KEPT_LAYERS = 3
 
 
 class SpeechEncoder(nn.Module):
-    """[1, samples] to [1, layers, bins, width]. Nothing is padded, and the level plays no part."""
+    """[1, samples] to [1, layers * width]. Nothing is padded, and the level plays no part."""
 
     transform: torch.Tensor
     filters: torch.Tensor
@@ -47,8 +47,8 @@ class SpeechEncoder(nn.Module):
         for layer in encoder.layers:
             hidden = _layer(layer, hidden, LAST_FRAMES if layer is encoder.layers[-1] else 0)
             last = functional.layer_norm(hidden[:, -LAST_FRAMES:], (encoder.config.d_model,))
-            kept.append(last.reshape(1, LAST_FRAMES // POOLED, POOLED, -1).mean(2))
-        return torch.stack(kept[-KEPT_LAYERS:], 1)
+            kept.append(last[:, :-SILENT_FRAMES].mean(1))
+        return torch.cat(kept[-KEPT_LAYERS:], 1)
 
 
 def _layer(layer: Any, hidden: torch.Tensor, last: int) -> torch.Tensor:
