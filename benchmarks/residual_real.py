@@ -6,6 +6,7 @@ a second call only reads them; delete the runs' folder to train again.
 """
 
 import dataclasses
+import os
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from floorcast.report.results import Results
 from floorcast.store.store import Store, write_store
 from floorcast.timeline.rows import ROW_S
 from floorcast.training.extract import extract
+from floorcast.training.jobs import Workers
 from floorcast.training.runner import run_recipe
 
 STATES = {"model": "distilbert/distilgpt2", "hop": 20}
@@ -30,6 +32,7 @@ TRAIN_HOURS = {"switchboard": 32, "ami": 30}
 FEW_HOURS = 5
 REFERENCE_MAP = {"switchboard": 60.5, "ami": 69.6}  # plain recurrent networks on all of `train`
 GAIN = {"switchboard": 1.0, "ami": 0.7}
+WORKERS = Workers(min(os.cpu_count() or 1, 4), device="cpu")  # too small for a GPU
 FIGURES = {"mean_map": ("map", "mean"), "false_entry": ("false_entry_at_50", "")}
 
 
@@ -56,11 +59,12 @@ def corpus_figures(name: str, size: Size) -> dict[str, Any]:
     ]:
         store = prepared_store(name, hours, size)
         folder = store.with_name(f"{store.name}-runs") / f"{hours}h"
-        base = run_recipe("base-train", store, folder / "base", BASE)
+        base = run_recipe("base-train", store, folder / "base", BASE, WORKERS)
         changes = {"base": str(base.path), "train_on": ["train"], "only": only}
         states = {"model": {"branches": {"states": {"feature": "text"}}}}
         seeds = {"seeds": [0]} if size.quick else {}
-        results = Results(run_recipe("stage-one", store, folder / "one", changes | states | seeds))
+        run = run_recipe("stage-one", store, folder / "one", changes | states | seeds, WORKERS)
+        results = Results(run)
         figures[part] = {"hours": hours} | {k: summary(results, *v) for k, v in FIGURES.items()}
     return figures
 
