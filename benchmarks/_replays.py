@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-import floorcast
+from benchmarks._bundled import CALL_SETS, model_without
 from benchmarks._common import data
 from benchmarks._pipecat_default import CHUNK, Speech, detect_speech
 from floorcast.frontend.media_rows import load_sound
@@ -45,24 +45,28 @@ def _stops(sound: np.ndarray, own: list[Speech], other: list[Speech]) -> list[St
 
 
 @functools.cache
-def _sides() -> list[tuple[np.ndarray, list[Stop]]]:
+def _sides() -> list[tuple[str, np.ndarray, list[Stop]]]:
     sides = []
-    for path in sorted(data("recordings/calls").glob("*.flac")):
+    for path in sorted(p for name in CALL_SETS for p in data(f"recordings/{name}").glob("*.flac")):
         sound = load_sound(path)
         first, second = map(detect_speech, sound)
-        sides.append((sound, _stops(sound[0], first, second)))
-        sides.append((sound[::-1], _stops(sound[1], second, first)))
+        sides.append((path.stem, sound, _stops(sound[0], first, second)))
+        sides.append((path.stem, sound[::-1], _stops(sound[1], second, first)))
     return sides
 
 
 def _delays_s(
-    sound: np.ndarray, stops: list[Stop], policy: Policy, in_pipecat: bool
+    call: str, sound: np.ndarray, stops: list[Stop], policy: Policy, smart_turn: bool | None
 ) -> list[float]:
-    """From the end of speech to the entry, at each stop."""
-    stream, played, delays_s = floorcast.load().stream(), 0, []
+    """From the end of speech to the entry, at each stop. With None, Pipecat's VAD has no say."""
+    stream, played, delays_s = model_without(call).stream(), 0, []
 
     def push(chunk: np.ndarray) -> list[float]:
-        return [d.time_s for d in policy.decide(stream.push(*chunk)) if d.action == "enter"]
+        decisions = []
+        for start in range(0, chunk.shape[1], CHUNK):
+            decisions += policy.decide(stream.push(*chunk[:, start : start + CHUNK]))
+            decisions += policy.decide_now(stream)
+        return [each.time_s for each in decisions if each.action == "enter"]
 
     def play_to(time_s: float) -> list[float]:
         nonlocal played
@@ -72,13 +76,14 @@ def _delays_s(
 
     for speech, complete, pause_s in stops:
         play_to(speech.start_s)
-        if in_pipecat:
+        if smart_turn is not None:
             policy.concede(math.inf)
         play_to(speech.stop_s - VAD_LAG_S)
         entries_s = play_to(speech.stop_s)
         ended_s = stream.time_s - VAD_LAG_S
-        if in_pipecat:
+        if smart_turn is not None:
             policy.concede(ended_s)
+        if smart_turn:
             stream.push_turn_score(complete)
         if pause_s == math.inf:
             while not entries_s and stream.time_s < ended_s + SMART_TURN_TIMEOUT_S + VAD_LAG_S:
@@ -90,13 +95,17 @@ def _delays_s(
 
 
 def replay_calls(**settings: Any) -> dict[str, Any]:
-    stops = [stop for _, side in _sides() for stop in side]
+    stops = [stop for *_, side in _sides() for stop in side]
     systems = {"pipecat": [VAD_LAG_S + SMART_TURN_TIMEOUT_S * (s.complete <= 0.5) for s in stops]}
-    for name, in_pipecat in [("floorcast", False), ("floorcast_in_pipecat", True)]:
+    for name, smart_turn in {
+        "floorcast": None,
+        "in_pipecat": False,
+        "with_smart_turn": True,
+    }.items():
         systems[name] = [
             delay_s
             for side in _sides()
-            for delay_s in _delays_s(*side, Policy(**settings), in_pipecat)
+            for delay_s in _delays_s(*side, Policy(**settings), smart_turn)
         ]
     pauses_s = np.array([stop.pause_s for stop in stops], float)
     ends, within = np.isinf(pauses_s), np.isfinite(pauses_s)

@@ -44,14 +44,16 @@ def _join(voice: Voice, phrases: list[Phrase], gaps_s: list[float]) -> Utterance
     return Utterance(sound * np.float32(voice.gain), int(ends[-1]) / RATE, pauses_s)
 
 
-def caller_turn(voice: Voice, rng: np.random.Generator, takeover: bool = False) -> Utterance:
+def caller_turn(
+    voice: Voice, rng: np.random.Generator, takeover: bool = False, slowness: float = 1
+) -> Utterance:
     """It pauses wherever the reader did. A takeover hurries through its first sentence."""
     phrases = _sentence(voice, rng)
     longest_s = [LONGEST_GAP_IN_A_BID_S if takeover else 2.0] * (len(phrases) - 1)
     while rng.random() < GOES_ON:
         phrases = phrases + _sentence(voice, rng)
     longest_s += [2.0] * (len(phrases) - 1 - len(longest_s))
-    return _join(voice, phrases, [_drawn(rng, PAUSE, most_s) for most_s in longest_s])
+    return _join(voice, phrases, [slowness * _drawn(rng, PAUSE, most_s) for most_s in longest_s])
 
 
 def agent_turn(voice: Voice, rng: np.random.Generator) -> Utterance:

@@ -85,4 +85,7 @@ def main(size: Size) -> dict[str, Any]:
         and (own["median_entry_delay_s"] or np.inf) <= 0.6
         and own["cut_offs"] < own["timer_cut_offs"]
     )
-    return {"rendered": figures, "real_calls": replay_calls(), "target_met": met}
+    real = replay_calls()
+    met &= real["floorcast"]["cut_offs"] <= real["pipecat"]["cut_offs"] / 2
+    met &= real["floorcast"]["mean_entry_delay_s"] <= 0.6
+    return {"rendered": figures, "real_calls": real, "target_met": met}

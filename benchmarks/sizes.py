@@ -1,17 +1,28 @@
 """Each general command on a usual input and on one ten times as large: CPU time and peak memory.
 
-The studies' extractors and recipes have benchmarks of their own.
+The studies' extractors and recipes have benchmarks of their own, and so has `serve`.
 """
 
+import itertools
+import shutil
 import tempfile
 from pathlib import Path
 from typing import Any
 
-from benchmarks._common import Size, measure_command
+from benchmarks._common import Size, data, measure_command
 from floorcast.formats.files import write_text
 from tests.made_up import write_calls
 
-MEMORY_CAP_MB = {"predict": 300, "extract": 300, "run": 1000}
+MEMORY_CAP_MB = {"predict": 300, "extract": 300, "evaluate": 300, "run": 1000}
+
+
+def real_calls(folder: Path, minutes: int) -> Path:
+    """The bank's calls, of about a minute each, many times over."""
+    folder.mkdir()
+    calls = itertools.cycle(sorted(data("recordings/bank").glob("*.flac")))
+    for at, path in enumerate(itertools.islice(calls, max(6, minutes))):
+        shutil.copyfile(path, folder / f"{at}.flac")
+    return folder
 
 
 def _costs(home: Path, minutes: int) -> dict[str, Any]:
@@ -23,6 +34,7 @@ def _costs(home: Path, minutes: int) -> dict[str, Any]:
         home / "store",
         home / "run",
     )
+    again, spoken = home / "again", [real_calls(home / "real", minutes), "--wearer", 1]
     given = ["--wearer", "ch1", "--words", calls / "call0.ctm", "-o"]
     commands: dict[str, list[object]] = {
         "predict sound": ["predict", sound, *given, home / "a.csv"],
@@ -35,6 +47,18 @@ def _costs(home: Path, minutes: int) -> dict[str, Any]:
         "freeze": ["freeze", run],
         "test": ["test", run],
         "report": ["report", run, "-o", home / "report.html"],
+        "import-forecasts": [
+            "import-forecasts",
+            f"own={run / 'model'}",
+            "--store",
+            store,
+            "-o",
+            again,
+        ],
+        "compare": ["compare", run, again],
+        "report paper": ["report", run, again, "--paper", home / "paper"],
+        "evaluate": ["evaluate", *spoken, "--no-peers", "-o", home / "calls.html"],
+        "tune": ["tune", *spoken, "-o", home / "tuned"],
         "export": ["export", run, "-o", home / "model"],
         "render": ["render", "--seconds", minutes, "-o", home / "rendered"],
     }

@@ -10,6 +10,7 @@ from floorcast.errors import FloorcastError
 from floorcast.formats.files import atomic, file_digest, read_json, write_json
 from floorcast.runtime.graph import Graph
 from floorcast.runtime.manifest import BUNDLED, FORECASTER, INDEX, Manifest
+from floorcast.settings import merge
 from floorcast.store.runs import Job, Run
 from floorcast.training.runner import trained_task
 
@@ -43,7 +44,7 @@ def export(
             if part.recipe.forecasts:
                 raise FloorcastError(f"{part.path} is a forecaster's run, and a model has only one")
             trained_task(part, part.store(), part.jobs[0], "cpu").export(draft, half)
-        stages = _add_stages(draft, settings or {})
+        stages = _add_stages(draft, merge(own.pop("stages", {}), settings or {}))
         thresholds = run.folder(job) / "thresholds.json"
         manifest = Manifest(
             **own,

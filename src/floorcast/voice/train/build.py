@@ -10,7 +10,9 @@ from pathlib import Path
 
 from floorcast.corpora.recording import Corpus
 from floorcast.formats.files import atomic
+from floorcast.models.checkpoints import load_checkpoint, save_checkpoint
 from floorcast.store.prepare import prepare
+from floorcast.store.runs import Run
 from floorcast.store.store import INDEX, Store, write_store
 from floorcast.training.export import export
 from floorcast.training.extract import extract
@@ -18,6 +20,7 @@ from floorcast.training.jobs import Workers
 from floorcast.training.runner import run_recipe
 from floorcast.voice.train.synthesis.collect import collect
 from floorcast.voice.train.synthesis.phrases import cut_into_phrases
+from floorcast.voice.train.tasks.voice_forecast import WEIGHTS
 
 SOURCES = {
     "ami": ("ami", "ami/ami_manual.zip"),
@@ -69,6 +72,16 @@ def build_forecaster(store: Path, work: Path, encoder: Path | None, workers: Wor
     run_recipe("bundled", store, work / "forecaster", changes)
 
 
+def export_networks(work: Path) -> None:
+    """With the forecaster's checkpoint, from which the recipe `fine-tune` starts."""
+    if not (work / "model").exists():
+        export(work / "forecaster", work / "model", parts=[work / "detector"], half=True)
+    run = Run(work / "forecaster")
+    weights = load_checkpoint(run.checkpoint(run.jobs[0]))
+    halves = {name: own.half() if own.is_floating_point() else own for name, own in weights.items()}
+    save_checkpoint(work / "model" / WEIGHTS, halves)
+
+
 def main(data: Path, work: Path) -> None:
     from floorcast.voice.train.turn_end import add_turn_end
 
@@ -77,8 +90,7 @@ def main(data: Path, work: Path) -> None:
     build_detector(store, work, workers)
     run_recipe("word-encoder", work / "ami", work / "encoder")
     build_forecaster(store, work, work / "encoder", workers)
-    if not (work / "model").exists():
-        export(work / "forecaster", work / "model", parts=[work / "detector"], half=True)
+    export_networks(work)
     add_turn_end(work / "model", data / "recordings/bank", work, workers)
 
 

@@ -15,8 +15,9 @@ from pydantic import Field, PositiveInt
 from floorcast.corpora.recording import Recording, View
 from floorcast.errors import FloorcastError
 from floorcast.formats.files import atomic, file_digest
+from floorcast.models.checkpoints import load_checkpoint, load_strictly
 from floorcast.models.inputs import STAGES, Source, stored_features, transcript_of
-from floorcast.runtime.manifest import BUNDLED, Manifest
+from floorcast.runtime.manifest import BUNDLED, Manifest, read_manifest
 from floorcast.runtime.stages._base import ModelFolder
 from floorcast.store.arrays import Arrays
 from floorcast.store.recipe import Recipe
@@ -34,6 +35,7 @@ from floorcast.voice.train.retiming import Retiming, RetimingOptions
 from floorcast.voice.train.shards import ShardedBatches
 
 FITTED_VIEWS = 200
+WEIGHTS = "forecaster.pt"
 
 
 class VoiceForecastOptions(forecast.ForecastOptions):
@@ -41,6 +43,7 @@ class VoiceForecastOptions(forecast.ForecastOptions):
     retime: RetimingOptions | None = None  # anew for each view in each epoch
     recognition: RecognitionOptions = RecognitionOptions()  # the same; it needs `retime`
     shards: PositiveInt = 1  # of an epoch's recordings; give `training.loaders` as many
+    start_from_bundled: bool = False  # the model's sizes must then be the bundled ones
     pooled: float = Field(0.3, ge=0, le=1)  # the share of recordings trained without slots
     detected: str = ""  # a `detected-activity` feature, to train on in place of the annotations
 
@@ -94,6 +97,11 @@ class Task(forecast.Task):
     def _encoder(self) -> word_encoder.Stage:
         renamed = {word_encoder.FILE: self.run.file(word_encoder.FILE).name}
         return word_encoder.Stage(ModelFolder(self.run.path, Manifest(renamed=renamed)))
+
+    def start(self) -> None:
+        super().start()
+        if self.options.start_from_bundled:
+            load_strictly(self.model, load_checkpoint(BUNDLED / WEIGHTS), "the bundled forecaster")
 
     def network(self) -> Any:
         both_modes = self.options.model.head.both_modes
@@ -228,7 +236,8 @@ class Task(forecast.Task):
     def export(self, folder: Path, half: bool) -> dict[str, Any]:
         if self.options.encodes:
             shutil.copyfile(self.run.file(word_encoder.FILE), folder / word_encoder.FILE)
-        return super().export(folder, half)
+        stages = read_manifest(BUNDLED).stages if self.options.start_from_bundled else {}
+        return super().export(folder, half) | {"stages": stages}
 
 
 def _side_by_side(members: Sequence[Example]) -> Example:
