@@ -7,6 +7,7 @@ a second call only reads them; delete the runs' folder to train again.
 
 import dataclasses
 import os
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +33,7 @@ TRAIN_HOURS = {"switchboard": 32, "ami": 30}
 FEW_HOURS = 5
 REFERENCE_MAP = {"switchboard": 60.5, "ami": 69.6}  # plain recurrent networks on all of `train`
 GAIN = {"switchboard": 1.0, "ami": 0.7}
-WORKERS = Workers(min(os.cpu_count() or 1, 4), device="cpu")  # too small for a GPU
+WORKERS = Workers(min(os.cpu_count() or 1, 5), device="cpu")  # too small for a GPU
 FIGURES = {"mean_map": ("map", "mean"), "false_entry": ("false_entry_at_50", "")}
 
 
@@ -66,6 +67,7 @@ def corpus_figures(name: str, size: Size) -> dict[str, Any]:
         run = run_recipe("stage-one", store, folder / "one", changes | states | seeds, WORKERS)
         results = Results(run)
         figures[part] = {"hours": hours} | {k: summary(results, *v) for k, v in FIGURES.items()}
+        print(name, figures[part], file=sys.stderr, flush=True)
     return figures
 
 
@@ -81,7 +83,7 @@ def prepared_store(name: str, hours: float, size: Size) -> Path:
     path = CACHE / f"residual-{name}{'-quick' * size.quick}"
     write_store(path, Corpus(whole.corpus, list(map(own_views, recordings)), whole.facts))
     precision = "bfloat16" if has_bfloat16(choose_device(None)) else "float32"
-    extract(path, "text", STATES | {"precision": precision})
+    extract(path, "text", STATES | {"precision": precision}, workers=Workers(WORKERS.jobs))
     return Store(path).path
 
 

@@ -67,7 +67,12 @@ def build_detector(store: Path, work: Path, workers: Workers) -> None:
 
 
 def build_forecaster(store: Path, work: Path, encoder: Path | None, workers: Workers) -> None:
-    extract(store, "detected-activity", {"detector": work / "detector"})
+    extract(
+        store,
+        "detected-activity",
+        {"detector": work / "detector"},
+        workers=Workers(1 + workers.jobs // 4),
+    )
     changes = {"base": str(encoder or ""), "training": {"loaders": 12 * (workers.jobs >= 8)}}
     run_recipe("bundled", store, work / "forecaster", changes)
 
