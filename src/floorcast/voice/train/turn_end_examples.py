@@ -51,7 +51,7 @@ def _encode(source: str, calls: Path, work: Path) -> None:
 def _spoken(sounds: Sounds, calls: Path, work: Path, rng: np.random.Generator) -> Iterator[Ending]:
     for folder in sorted((work / "spoken").iterdir()):
         before = np.zeros(0, np.float32)
-        for path in sorted(folder.glob("[!.]*.flac")):
+        for path in sorted(folder.glob("[!.]*.opus")):
             clip = load_mono(path)
             if phrases := find_phrases(np.pad(clip, (0, 200 * MS)), 0, len(clip) + 200 * MS):
                 earlier = np.pad(before, (0, rng.integers(100, 900) * MS)) * (rng.random() < 0.5)

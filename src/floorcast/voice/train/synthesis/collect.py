@@ -41,7 +41,7 @@ def collect(data: Path, spoken: Path, out: Path) -> None:
             shutil.copyfile(data / "voices" / file, out / "voices" / file)
             lines.append((file, start, end, "whole"))
     for folder in sorted(spoken.iterdir()):
-        files = sorted(folder.glob("[!.]*.flac"))[:SPOKEN_CLIPS]
+        files = sorted(folder.glob("[!.]*.opus"))[:SPOKEN_CLIPS]
         bounds = _pack(out / f"voices/{folder.name}.opus", list(map(load_mono, files)), 15_000)
         for file, start, end in zip(files, bounds, bounds[1:], strict=False):
             lines.append((f"{folder.name}.opus", start, end, file.stem.partition("-")[2]))

@@ -17,7 +17,7 @@ from floorcast.store.store import Store
 from floorcast.training.jobs import Workers
 from floorcast.voice.train.synthesis.piper import RATE, load_voice, speak
 
-PAUSES = {"ljspeech": 1400, "john": 1800, "kristin": 1400, "cori": 200}
+PAUSES = {"ljspeech": 1400, "john": 1800, "kristin": 1400, "cori": 100}
 MOST_WORDS, PER_JOB = 10, 100
 PAUSE_MS, TURN_MS = 250, 1500  # a speaker who goes on within the second has only been acknowledged
 # Without punctuation, a transcript does not say how a phrase sounded: some holds sound final.
@@ -52,7 +52,14 @@ def _speak(voice: str, lines: list[tuple[Path, str, float]]) -> None:
     for path, text, slowness in lines:
         if not path.exists():
             with atomic(path) as draft:
-                write_sound(draft, speak(load_voice(voice), text, slowness)[None], RATE, "flac")
+                write_sound(
+                    draft,
+                    speak(load_voice(voice), text, slowness)[None],
+                    RATE,
+                    "libopus",
+                    b="24000",
+                    compression_level="1",
+                )
 
 
 def speak_turns(stores: list[Store], out: Path, workers: Workers) -> None:
@@ -69,7 +76,7 @@ def speak_turns(stores: list[Store], out: Path, workers: Workers) -> None:
     for voice, count in PAUSES.items():
         lines = [
             (
-                out / voice / f"{at:04}-{'whole' if passed else 'broken'}.flac",
+                out / voice / f"{at:04}-{'whole' if passed else 'broken'}.opus",
                 text,
                 rng.uniform(0.8, 1.2),
             )
