@@ -117,6 +117,7 @@ def test_plain_packages_import_without_the_train_extra():
         if module
         and module[0] in {*plain, "voice"} - {"integrations"}
         and module[1:2] != ("train",)
+        and module[1:] not in [("paper",), ("print_figures",)]  # Matplotlib, an extra, brings PIL
     ]
     code = (
         "import importlib, sys\n"
