@@ -14,7 +14,10 @@ from floorcast.store.ledger import open_test
 
 MODES = {"switchboard": "pair", "icsi": "group"}
 # Mean mAP, and false entry and false yield at 50, measured with this code.
-RELEASED: dict[str, dict[str, tuple[float, float, float]]] = {}
+RELEASED = {
+    "select": {"switchboard": (61.04, 15.22, 24.55), "icsi": (66.78, 4.91, 25.37)},
+    "test": {"switchboard": (60.09, 14.9, 23.29), "icsi": (70.27, 4.74, 25.0)},
+}
 
 
 def main(size: Size) -> dict[str, Any]:
