@@ -4,6 +4,7 @@
 """
 
 import contextlib
+import dataclasses
 import shutil
 import tarfile
 from pathlib import Path
@@ -70,23 +71,26 @@ def test_the_store_opens_whole():
 
 
 @pytest.mark.parametrize("name", FROZEN)
-def test_a_frozen_run_is_tested_as_it_was(name, cli):
+def test_a_frozen_run_is_tested_as_it_was(name, cli, monkeypatch):
+    """Another processor's rounding may swap two rows, so the released forecasts are scored."""
     for stale in Path(name).glob("*/*/forecasts/call3,*"):
         stale.unlink()
-    cli("test", name)
+    expected, write = dict(np.load(f"expected/{name}.npz")), Run.write_forecast
+
+    def compared(run, job, recording, view, checkpoint, forecast):
+        path = f"{name}/{job.condition}/seed-{job.seed}/forecasts/{recording.name},{view.name}.npz"
+        if checkpoint == "kept":
+            np.testing.assert_allclose(forecast.probs, expected[path], atol=1e-4, err_msg=path)
+            forecast = dataclasses.replace(forecast, probs=expected.pop(path))
+        write(run, job, recording, view, checkpoint, forecast)
+
+    monkeypatch.setattr(Run, "write_forecast", compared)
     run = Run(name)
-    call = run.store(sealed=False).recording("call3")
-    views = {view.name: view for view in call.views}
-    jobs = {(job.condition, f"seed-{job.seed}"): job for job in run.jobs}
-    with np.load(f"expected/{name}.npz") as released:
-        assert len(released) >= len(jobs)
-        for path, expected in released.items():
-            view = views[Path(path).stem.partition(",")[2]]
-            got = run.forecast(jobs[Path(path).parts[1:3]], call, view).probs
-            np.testing.assert_allclose(got, expected, atol=1e-4, err_msg=path)
+    assert len(expected) >= len(run.jobs)
+    cli("test", name)
+    assert not expected
     released, today = scores(f"expected/{name}.csv"), scores(f"{name}/metrics.csv")
     assert any("test" in key for key in released)
-    # In points. Another processor's rounding may swap two rows of nearly the same score.
     assert {key: today.get(key) for key in released} == pytest.approx(
         released, abs=0.05, nan_ok=True
     )

@@ -90,6 +90,8 @@ class WindowBatches:
             if "base.state" in inputs:  # a fine-tuned base starts from the frozen one's state
                 before = {"base.before": inputs.pop("base.state")}
                 part = example.take(before, rows[:, 0] - 1, {})
+                if chosen[:, 1].min() < context:
+                    part["base.padding"] = (rows < 0).sum(axis=1)
             else:
                 part = {}
             targets = example.take(example.targets, rows[:, context:], {})

@@ -246,7 +246,7 @@ def test_a_fine_tuned_window_starts_from_the_frozen_base_s_state(second):
         losses.append(
             [task.loss(to_tensors(batch, task.device)).item() for batch in epoch(task, 0)]
         )
-    np.testing.assert_allclose(*losses, atol=1e-5)
+    np.testing.assert_allclose(*losses, atol=1e-6)
 
 
 def test_stage_two_refuses_what_it_cannot_continue(store, base, first, tmp_path):

@@ -57,8 +57,19 @@ class BaseNetwork(nn.Module):
         layer1 = inputs.get("base.layer1")
         if layer1 is None:
             layer1 = self.layer1(flatten_rows(inputs, self.options.inputs))
-        outputs = {"layer1": layer1} | self.step(layer1, state, context)
-        return {f"base.{name}": tensor for name, tensor in outputs.items()}
+        if (padding := inputs.get("base.padding")) is None:
+            outputs = self.step(layer1, state, context)
+        else:  # rows before a recording's first must not move the state, so they go last
+            outputs = self.step(_roll(layer1, padding), state, 0)
+            outputs |= {name: _roll(outputs[name], -padding) for name in ("hidden", "logits")}
+            outputs["logits"] = outputs["logits"][:, context:]
+        return {f"base.{name}": own for name, own in ({"layer1": layer1} | outputs).items()}
+
+
+def _roll(windows: torch.Tensor, by: torch.Tensor) -> torch.Tensor:
+    """Each of [B, T, ...] towards its start, by its own number of rows."""
+    batch, rows = (torch.arange(size, device=by.device) for size in windows.shape[:2])
+    return windows[batch[:, None], (rows + by[:, None]) % len(rows)]
 
 
 def base_options(table: dict[str, Any]) -> BaseOptions:
