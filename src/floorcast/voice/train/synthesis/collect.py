@@ -46,7 +46,7 @@ def collect(data: Path, spoken: Path, out: Path) -> None:
         for file, start, end in zip(files, bounds, bounds[1:], strict=False):
             lines.append((f"{folder.name}.opus", start, end, file.stem.partition("-")[2]))
     for language, minutes in PROMPT_MINUTES.items():
-        files = sorted((ASTERISK / "sounds" / language).resolve().rglob("*.wav"))
+        files = sorted(ASTERISK.glob(f"sounds/{language}_*_*/**/*.wav"))
         if not files:
             raise FloorcastError(f"install Debian's asterisk-core-sounds-{language}-wav")
         files = [file for file in files if not any(word in str(file) for word in NOT_SPEECH)]
