@@ -6,7 +6,35 @@ import torch
 
 from floorcast.training.task import BaseTask
 
-MUON_LEAST_SIDE = 64
+MUON_LEAST_SIDE, MOMENTUM = 64, 0.95
+
+
+class Muon(torch.optim.Optimizer):
+    """In float32. PyTorch's insists on bfloat16, which some CPUs emulate a hundred times slower."""
+
+    def __init__(self, groups: Any, weight_decay: float) -> None:
+        super().__init__(groups, {"lr": 0.0, "weight_decay": weight_decay})
+
+    @torch.no_grad()
+    def step(self, closure: Any = None) -> Any:
+        for group in self.param_groups:
+            for matrix in (own for own in group["params"] if own.grad is not None):
+                mean = self.state[matrix].setdefault("momentum_buffer", torch.zeros_like(matrix))
+                update = matrix.grad.lerp(mean.lerp_(matrix.grad, 1 - MOMENTUM), MOMENTUM)
+                size = 0.2 * max(matrix.shape) ** 0.5  # that of AdamW's updates
+                matrix.mul_(1 - group["lr"] * group["weight_decay"])
+                matrix.sub_(_orthogonalised(update), alpha=group["lr"] * size)
+
+
+def _orthogonalised(matrix: torch.Tensor) -> torch.Tensor:
+    """Nearly, by five Newton-Schulz steps with the coefficients of Jordan et al. 2024."""
+    if len(matrix) > matrix.shape[1]:
+        return _orthogonalised(matrix.T).T
+    matrix = matrix / matrix.norm().clamp(min=1e-7)
+    for _ in range(5):
+        gram = matrix @ matrix.T
+        matrix = 3.4445 * matrix + (2.0315 * gram @ gram - 4.775 * gram) @ matrix
+    return matrix
 
 
 class Optimisers:
@@ -32,8 +60,7 @@ class Optimisers:
         if plain := groups(muon=False):
             self._all.append(torch.optim.AdamW(plain, weight_decay=decay, fused=True))
         if matrices := groups(muon=True):
-            muon = torch.optim.Muon(matrices, weight_decay=decay, adjust_lr_fn="match_rms_adamw")
-            self._all.append(muon)
+            self._all.append(Muon(matrices, decay))
         self.parameters = [p for group in plain + matrices for p in group["params"]]
 
     def step(self, learning_rate: float) -> None:

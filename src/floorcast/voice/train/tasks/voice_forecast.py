@@ -42,10 +42,11 @@ class VoiceForecastOptions(forecast.ForecastOptions):
     model: VoiceForecasterOptions
     retime: RetimingOptions | None = None  # anew for each view in each epoch
     recognition: RecognitionOptions = RecognitionOptions()  # the same; it needs `retime`
-    shards: PositiveInt = 1  # of an epoch's recordings; give `training.loaders` as many
+    shards: PositiveInt = 1  # of an epoch's recordings; `training.loaders` should divide it
     start_from_bundled: bool = False  # the model's sizes must then be the bundled ones
     pooled: float = Field(0.3, ge=0, le=1)  # the share of recordings trained without slots
     detected: str = ""  # a `detected-activity` feature, to train on in place of the annotations
+    detected_share: float = Field(1.0, ge=0, le=1)  # of retimed recordings
 
     @property
     def features(self) -> set[str]:
@@ -108,7 +109,12 @@ class Task(forecast.Task):
         return VoiceForecaster(self.options.model, self.shapes) if both_modes else super().network()
 
     def source(
-        self, recording: Recording, view: View, training: bool, retiming: Retiming | None = None
+        self,
+        recording: Recording,
+        view: View,
+        training: bool,
+        retiming: Retiming | None = None,
+        detected: bool = True,
     ) -> Source:
         """`recording` has had the `retiming`."""
         source = super().source(recording, view, training)
@@ -119,7 +125,7 @@ class Task(forecast.Task):
                 self._encoded = recording.words, self._encoder.prepare([own])[0].by_word
             own.by_word = self._encoded[1]
             source.stages.append(self._encoder)
-        if self.options.detected and training and not (retiming and retiming.aside):
+        if self.options.detected and training and detected:
             ticks = source.feature(self.options.detected)["ticks"][:, recording.views.index(view)]
             ticks = (ticks / np.float32(255)).astype(np.float16)
             own.ticks = retiming.ticks(ticks) if retiming else ticks
@@ -191,7 +197,7 @@ class Task(forecast.Task):
         slotted, batching = options.model.head.message_width, options.batches
         rows = sum(own[0][0].rows * (1 if slotted else len(own)) for own in by_recording)
         length = -(-rows // (batching.windows * (batching.stride or batching.rows)))
-        return ShardedBatches(make, shards, length)
+        return ShardedBatches(make, shards, length, options.training.loaders)
 
     def _varied(
         self, own: list[tuple[Recording, View]], rng: np.random.Generator
@@ -214,7 +220,8 @@ class Task(forecast.Task):
             return [self.source(recording, view, True) for view in views]
         retiming = Retiming.draw(self.options.retime, recording, rng)
         retimed = recognised(retiming.recording(recording), self.options.recognition, rng)
-        return [self.source(retimed, view, True, retiming) for view in views]
+        detected = rng.random() < self.options.detected_share and not retiming.aside
+        return [self.source(retimed, view, True, retiming, detected) for view in views]
 
     def loss(self, batch: dict[str, torch.Tensor]) -> torch.Tensor:
         if self.options.model.head.message_width:
