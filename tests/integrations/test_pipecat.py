@@ -44,9 +44,7 @@ def in_a_loop(test):
 @pytest.mark.parametrize("hears_bot", [True, False])
 @in_a_loop
 async def test_the_bot_talks_through_a_backchannel_and_stops_for_a_takeover(hears_bot):
-    async with session(
-        FloorcastTurns(smart_turn=False), hears_bot=hears_bot, declared_bot_rate=24000
-    ) as call:
+    async with session(FloorcastTurns(), hears_bot=hears_bot, declared_bot_rate=24000) as call:
         await call.play(part(0, 10.4, 13), part(1, 10.4, 13))
         await call.transcribe("Okay.")
         await call.play(part(0, 13, 14.2), part(1, 13, 14.2))
@@ -70,7 +68,7 @@ async def test_pipecats_default_stops_for_that_backchannel():
 
 @in_a_loop
 async def test_one_word_that_is_no_acknowledgement_stops_the_bot_and_is_answered():
-    async with session(FloorcastTurns(smart_turn=False)) as call:
+    async with session(FloorcastTurns()) as call:
         await call.play(part(0, 11, 13), part(1, 11, 13))
         await call.transcribe("Stop.")
         await call.wait(1)
@@ -80,7 +78,7 @@ async def test_one_word_that_is_no_acknowledgement_stops_the_bot_and_is_answered
 
 @in_a_loop
 async def test_a_reply_under_the_bots_last_word_is_answered():
-    async with session(FloorcastTurns(smart_turn=False)) as call:
+    async with session(FloorcastTurns()) as call:
         await call.play(part(0, 11, 12.6), part(1, 11, 12.6))
         await call.send(frames.TTSStoppedFrame())
         await call.wait(0.4)
@@ -92,7 +90,7 @@ async def test_a_reply_under_the_bots_last_word_is_answered():
 @in_a_loop
 async def test_the_bots_echo_neither_stops_it_nor_reaches_the_context():
     bot = part(1, 9, 14.4)
-    async with session(FloorcastTurns(smart_turn=False)) as call:
+    async with session(FloorcastTurns()) as call:
         await call.play(part(0, 7.3, 9.2))
         await call.transcribe("Four people.")
         await call.wait(3)
@@ -107,12 +105,12 @@ async def test_the_bots_echo_neither_stops_it_nor_reaches_the_context():
     assert call.messages == ["Four people."]
 
 
-@pytest.mark.parametrize(("mode", "consulted"), [("pair", True), ("group", False)])
+@pytest.mark.parametrize(("options", "consulted"), [({"smart_turn": True}, True), ({}, False)])
 @in_a_loop
-async def test_smart_turns_score_reaches_the_stream_in_pair_mode(monkeypatch, mode, consulted):
+async def test_smart_turns_score_reaches_the_stream_if_asked_for(monkeypatch, options, consulted):
     scores, decisions = [], []
     monkeypatch.setattr("floorcast.runtime.stream.Stream.push_turn_score", scores.append)
-    turns = FloorcastTurns(mode=mode)
+    turns = FloorcastTurns(**options)
     turns.add_event_handler("on_decision", lambda _, decision: decisions.append(decision))
     async with session(turns) as call:
         await call.play(part(0, 15.6, 17.6))
@@ -122,7 +120,7 @@ async def test_smart_turns_score_reaches_the_stream_in_pair_mode(monkeypatch, mo
 
 @in_a_loop
 async def test_patience_outlasts_pipecats_own_timeout():
-    turns = FloorcastTurns(smart_turn=False)
+    turns = FloorcastTurns()
     async with session(turns, user_turn_stop_timeout=0.1) as call:
         turns.policy.configure("dictation")
         await call.play(part(0, 15.6, 17.6))
@@ -137,7 +135,7 @@ async def test_patience_outlasts_pipecats_own_timeout():
 @pytest.mark.parametrize("muted", [False, True], ids=["gap", "mute"])
 @in_a_loop
 async def test_a_turn_is_answered_when_its_sound_breaks_off(muted):
-    turns = FloorcastTurns("eager", smart_turn=False)
+    turns = FloorcastTurns("eager")
     async with session(turns, user_mute_strategies=[FunctionCallUserMuteStrategy()]) as call:
         await call.play(part(0, 3.6, 5))
         await call.transcribe("I'd like")

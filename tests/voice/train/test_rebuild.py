@@ -32,6 +32,7 @@ from floorcast.voice.train.word_teacher import Teacher
 from tests.factories import recording, small_store
 from tests.language_model import save_language_model
 from tests.meta_device import check_one_device
+from tests.runtime.test_predict import CALL
 
 SMALL_DETECTOR = ["model.channels=[4,4,4]", "model.width=16"]
 
@@ -185,6 +186,29 @@ def test_a_detector_alone_gives_no_prosody(built, cli, tmp_path):
     np.testing.assert_allclose(with_prosody.now, without.now, atol=1e-6)
     assert np.all(without.extras["complete"] == 0.5)
     assert with_prosody.extras["complete"].std() > 0.001
+
+
+def test_a_prosody_networks_logits_are_added_to_enter(built, cli, tmp_path):
+    weights = ["--set", "turn-end.final=0.5", "--set", "turn-end.distilled=0.5"]
+    cli("export", built / "run", "--with", built / "prosody", *weights, "-o", tmp_path / "model")
+    weighted, plain = (
+        floorcast.load(path).stream().push(buzzing_voice(0).samples)
+        for path in (tmp_path / "model", built / "model")
+    )
+    added = logit(weighted.enter) - logit(plain.enter)
+    np.testing.assert_allclose(added, logit(plain.extras["complete"]), atol=1e-3)
+
+
+@pytest.mark.parametrize("epochs", [0, 1])
+def test_fine_tuning_starts_from_the_bundled_model(built, cli, tmp_path, epochs):
+    brief = ["--set", f"training.epochs={epochs}", "--set", "batches={windows=2,rows=64}"]
+    cli("run", "fine-tune", "--store", built / "store", *brief, "-o", tmp_path / "run")
+    cli("export", tmp_path / "run", "-o", tmp_path / "model")
+    tuned, bundled = (floorcast.load(at).predict(CALL, "0") for at in (tmp_path / "model", None))
+    change = max(
+        np.abs(tuned.probs - bundled.probs).max(), np.abs(tuned.enter - bundled.enter).max()
+    )
+    assert 0.01 < change < 0.5 if epochs else change < 0.01
 
 
 def test_a_word_with_a_meaning_counts_though_it_was_never_trained_on(built):

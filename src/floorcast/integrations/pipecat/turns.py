@@ -23,7 +23,7 @@ class FloorcastTurns(FrameProcessor):
     Put the object itself after `transport.output()`, where it hears the bot and so can tell the
     bot's echo from the user. `policy` can be configured at any time. The event `on_decision` gives
     each `Decision`, and `on_words_left_out` each transcript that does not reach the context.
-    Smart Turn is consulted in pair mode, unless `smart_turn` is False or another analyzer.
+    With `smart_turn`, which is True or another analyzer, its score at each pause also counts.
     """
 
     def __init__(
@@ -32,7 +32,7 @@ class FloorcastTurns(FrameProcessor):
         *,
         mode: str = "pair",
         model: Model | None = None,
-        smart_turn: bool | BaseTurnAnalyzer | None = None,
+        smart_turn: bool | BaseTurnAnalyzer = False,
         wait_for_transcript: bool = True,
         enable_interruptions: bool = True,
         speculate: bool = False,
@@ -51,9 +51,7 @@ class FloorcastTurns(FrameProcessor):
             speculates=speculate,
         )
         self.policy = self._call.policy
-        stop = StopStrategy(
-            self._call, _adviser(mode == "pair" if smart_turn is None else smart_turn)
-        )
+        stop = StopStrategy(self._call, _adviser(smart_turn))
         start = StartStrategy(self._call, stop, self._call_event_handler)
         self.strategies = UserTurnStrategies([start], [stop])
 

@@ -65,8 +65,8 @@ class Stage(BaseStage):
         if "prosody" not in arrays:  # there is no sound
             return
         prosody, since = arrays["prosody"], arrays["activity.ages"][:, :, 0]
-        speaks, paused = (arrays["activity.ticks"][..., 1] > 0.5).tolist(), since.all(-1).tolist()
-        cues = [self._cues(*each) for each in zip(states, batch.rows, speaks, paused, strict=True)]
+        others, paused = arrays["activity.ticks"][..., 1].tolist(), since.all(-1).tolist()
+        cues = [self._cues(*each) for each in zip(states, batch.rows, others, paused, strict=True)]
         inputs = batch.extras["fusion_inputs"] = np.array(cues, np.float32)
         timing = np.where(arrays["mode.group"], 1, self._timing)
         evidence = prosody @ self._prosody
@@ -91,17 +91,17 @@ class Stage(BaseStage):
                 state.enter = logit
 
     def _cues(
-        self, state: State, rows: Rows, speaks: list[list[bool]], paused: list[bool]
+        self, state: State, rows: Rows, others: list[list[float]], paused: list[bool]
     ) -> list[tuple[float, ...]]:
         """Each row's inputs to the fusion, but for the forecaster's own."""
         assert rows.sound is not None
         texts, cues = _last_texts(rows.words), []
         state.outside = state.outside if rows.turn_score is None else rows.turn_score
-        for at, ticks in enumerate(speaks):
+        for at, ticks in enumerate(others):
             if self._graph:
                 sound = rows.sound[1, at * ROW_SAMPLES : (at + 1) * ROW_SAMPLES]
                 state.completeness.hear(self._graph, sound, ticks)
-            cue = state.punctuation.follow(texts.get(rows.first + at), ticks[-1])
+            cue = state.punctuation.follow(texts.get(rows.first + at), ticks[-1] > 0.5)
             state.outside *= paused[at]  # a score holds until someone speaks
             cues.append((0, state.completeness.logit, cue, state.outside, 1))
         return cues

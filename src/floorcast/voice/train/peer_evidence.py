@@ -32,10 +32,12 @@ def peer_evidence(side: Side, cache: Path) -> tuple[list[str], list[float]]:
 def _recogniser() -> tuple[Any, Any]:
     import torch
     from transformers import WhisperForConditionalGeneration, WhisperProcessor
+    from transformers.utils import logging
 
     from floorcast.features._pretrained import load_pretrained, load_weights
     from floorcast.models.devices import has_bfloat16
 
+    logging.set_verbosity_error()
     dtype = torch.bfloat16 if has_bfloat16(torch.device("cpu")) else torch.float32
     model = load_weights(WhisperForConditionalGeneration, RECOGNISER, dtype)
     return load_pretrained(WhisperProcessor, RECOGNISER), model
