@@ -33,10 +33,11 @@ def test_a_calls_fold_finds_the_signal_without_that_call():
 
 
 def test_the_fusion_finds_the_weights_that_made_the_outcomes():
-    rng, weights = np.random.default_rng(0), np.array([0.8, 0.6, 0.3, 0, -0.4])
+    rng, weights = np.random.default_rng(0), np.array([0.8, 0.6, 0.3, 0.4, -0.4])
     inputs = np.column_stack([rng.normal(size=(20_000, 4)), np.ones(20_000)])
+    inputs[2000:, 2:4] = 0  # words and an outside score are mostly absent
     ended = rng.random(20_000) < expit(inputs @ weights)
-    np.testing.assert_allclose(fit_fusion(inputs, ended), weights, atol=0.06)
+    np.testing.assert_allclose(fit_fusion(inputs, ended), weights, atol=0.08)
 
 
 @pytest.fixture(scope="module")

@@ -32,7 +32,9 @@ WHISPER = "openai/whisper-tiny"
 FOLDS = "turn_end_folds.npz"
 SHARES = {"spoken": 0.4, "read": 0.2, "calls": 0.4}
 PENALTY = 2.0
-PRIOR = np.array([0.5, 1, 0.3, 0.1, 0])  # of the fusion's weights
+PRIOR = np.array([0.5, 1, 0.3, 0.3, 0])  # of the fusion's weights
+# Smart Turn adds nothing, but a builder's own outside score may, so it keeps some weight.
+LEAST = np.array([0, 0, 0, 0.3, -np.inf])
 HORIZONS_TIMING = 0.5
 
 
@@ -107,7 +109,7 @@ def fit_fusion(inputs: np.ndarray, ended: np.ndarray) -> np.ndarray:
         alone = weights * np.isin(FUSION, ("punctuation", "outside"), invert=True)
         logits = inputs @ alone + inputs[:, own] @ PRIOR[own]
         weights[own] = PRIOR[own] + fit_change(inputs[:, own], logits, ended, spread=0.5)
-    return np.append(weights[:-1].clip(0), weights[-1]).round(2)
+    return weights.clip(LEAST).round(2)
 
 
 def fold_model(model: Path, folder: Path, readout: np.ndarray, fusion: np.ndarray) -> Path:
