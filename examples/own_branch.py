@@ -63,7 +63,7 @@ def make_up(store: research.Store, folder: Path) -> None:
 
 def main(work: Path) -> None:
     extend.check_causal(Change, {"feature": "any"}, shapes={"any.states": SHAPE})
-    corpus = research.render(work / "corpus", Options(seconds=120, media=False))
+    corpus = research.render(work / "corpus", Options(seconds=40, height=144, sample_rate=16_000))
     store = research.prepare("egospeak", corpus, work / "store")
     make_up(store, work)
     conditions = {}
@@ -71,6 +71,7 @@ def main(work: Path) -> None:
         research.extract(store.path, "omni-import", {"source": work / name}, name=name)
         conditions[name] = {"model": {"branches": {"change": {"feature": name}}}}
     changes = {"conditions": conditions, "seeds": [0, 1], "training": {"epochs": 10}}
+    changes["batches"] = {"windows": 4, "rows": 32}
     changes["model"] = {"branches": {"timing": False, "words": False}}
     run = research.run("timing", store.path, work / "run", changes, research.Workers(2), folds=3)
     earlier = research.import_forecasts(

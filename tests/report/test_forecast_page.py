@@ -293,9 +293,10 @@ def test_the_keys_work_after_a_change_of_speed(page, tmp_path):
 @pytest.mark.browser
 def test_words_that_do_not_fit_leave_a_sign(page, tmp_path):
     open_talk(page, tmp_path)
+    page.keyboard.press("+")  # so that they fit in any font
     assert not drawn(page, "…")
     assert "Zoom in" not in page.inner_text("main")
-    for _ in range(4):
+    for _ in range(5):
         page.keyboard.press("-")
     assert drawn(page, "…")
     left_out = int(re.search(r"Zoom in .*\((\d+)\)", page.inner_text("main"))[1])

@@ -54,7 +54,7 @@ def _condition_facts(entrant: Entrant) -> dict[str, Any]:
 
 def method_paragraph(facts: dict[str, Any]) -> str:
     sizes = [
-        f"{counted(own['recordings'], split + ' recording')} ({own['hours']:.1f} h)"
+        f"{counted(own['recordings'], split + ' recording')} ({own['hours']:.3g} h)"
         for split, own in facts["splits"].items()
     ]
     taken, protocol = facts["looks"], facts["event_protocol"]

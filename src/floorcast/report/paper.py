@@ -31,7 +31,7 @@ COLUMNS = (
 )
 CAPTIONS = {
     "horizons": "Average precision at each horizon, as a mean over seeds.",
-    "events": "False entries and false yields against recall, at the first seed.",
+    "events": "False rates against recall, at the first seed.",
 }
 PREAMBLE = r"""\documentclass[twocolumn]{article}
 \usepackage{booktabs,graphicx}

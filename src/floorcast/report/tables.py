@@ -65,6 +65,7 @@ class Table:
             r"\begin{table}[htbp]",
             r"\centering\small",
             rf"\caption{{{latex_text(f'{self.title}. {self.caption}')}}}",
+            r"\smallskip",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{{columns}}}",
             *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
