@@ -13,8 +13,8 @@ class PolicySettings(Settings):
     """Each threshold holds at its `min` time, and falls in a straight line to 0 at its `max`."""
 
     enter_threshold: float = Field(default=0.75, ge=0, le=1)
-    min_wait_s: float = Field(default=0.25, ge=0)
-    max_wait_s: float | None = 2.5  # None: silence alone is never a reason to speak
+    min_wait_s: float = Field(default=0.3, ge=0)
+    max_wait_s: float | None = 3.0  # None: silence alone is never a reason to speak
     likely_threshold: float = Field(default=0.1, ge=0, le=1)  # for `likely_end`
     yield_threshold: float = Field(default=0.9, ge=0, le=1)
     min_overlap_s: float = Field(default=0.5, ge=0)
