@@ -11,10 +11,11 @@ from floorcast.corpora.scenes.acoustics import convolve, gain, room_response, to
 from floorcast.corpora.scenes.noise import hiss
 from floorcast.corpora.scenes.speech import LEAD
 from floorcast.corpora.scenes.voices import Voice
-from floorcast.frontend.resample import RATE, ROW_SAMPLES
+from floorcast.frontend.resample import RATE
 from floorcast.runtime.model import Model
-from floorcast.runtime.policy import Policy
+from floorcast.runtime.policy import Decision, Policy
 
+CHUNK = RATE // 25
 ECHO_DB = -15
 STOP_S = 0.05  # from a yield to the agent's silence
 GIVE_UP_S = 5
@@ -130,17 +131,20 @@ class Call:
         return True
 
     def _step(self) -> None:
-        row = slice(first := round(self.now_s * RATE), first + ROW_SAMPLES)
-        microphone = (self.caller[row] + self.echo[row]) * self.level
+        chunk = slice(first := round(self.now_s * RATE), first + CHUNK)
+        microphone = (self.caller[chunk] + self.echo[chunk]) * self.level
         if self.setup.flag:
-            playing = bool(self.agent_start_s <= self.now_s + 0.1 < self.agent_end_s)
+            playing = bool(self.agent_start_s <= self.now_s + CHUNK / RATE / 2 < self.agent_end_s)
             forecast = self.stream.push(microphone, playing)
         else:
-            forecast = self.stream.push(microphone, self.agent[row] * self.level)
+            forecast = self.stream.push(microphone, self.agent[chunk] * self.level)
         if self.setup.constant is not None:
-            constant = np.full(1, self.setup.constant)
+            constant = np.full(len(forecast), self.setup.constant)
             forecast = replace(forecast, enter=constant, yield_=constant)
-        (decision,) = self.policy.decide(forecast)
+        for decision in self.policy.decide(forecast) + self.policy.decide_now(self.stream):
+            self._act(decision)
+
+    def _act(self, decision: Decision) -> None:
         if decision.action != "hold":
             self.acted.append((decision.action, decision.time_s))
             self._stop_agent(self.now_s + STOP_S)

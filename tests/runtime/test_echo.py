@@ -23,6 +23,15 @@ def test_echo_does_not_interrupt_but_speech_over_it_does():
     assert yields(echo, echo, echo[::-1] + 0.8 * speech()) == [False, False, True]
 
 
+def test_an_echo_that_was_taken_for_others_in_the_greeting_is_learned_in_the_next_turn():
+    stream, policy, echo = floorcast.load().stream(), floorcast.Policy(), 0.18 * speech()
+    faint, turn = (np.pad(gain * speech(), (16000, 16000)) for gain in (0.03, 1))
+    for sound, speaking in [(faint, False), (echo[:12000], True), (turn, False)]:
+        policy.decide(stream.push(sound, speaking))
+    decisions = policy.decide(stream.push(np.tile(echo, 2), True))
+    assert "yield" not in {decision.action for decision in decisions}
+
+
 @pytest.mark.parametrize("gain", [0.18, 0.05])
 def test_where_there_is_no_echo_a_quiet_voice_interrupts(gain):
     assert yields(np.zeros(16000 * 15), gain * speech()) == [False, True]
@@ -37,7 +46,7 @@ def test_a_telephone_lines_echo_is_not_heard_as_others(late_ms):
     assert others < 0.1 * wearer
 
 
-def test_a_voice_as_quiet_as_the_echo_interrupts_where_the_listener_tells_them_apart():
+def test_a_voice_as_quiet_as_the_echo_interrupts_where_the_detector_tells_them_apart():
     stream, policy = floorcast.load().stream(), floorcast.Policy()
     policy.decide(stream.push(np.pad(speech(), (0, 16000))))
     agent = np.tile(call()[0][np.abs(call()[0]).cumsum() > 1e5][:32000] / 32768, 7)

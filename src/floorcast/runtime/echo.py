@@ -35,7 +35,7 @@ class EchoGate:
         self._floor_db = self._since_wearer_s = self._since_speech_s = math.inf
         self._under_wearer_s = self._gone_s = self._audible = 0.0
         self._learns_until_s = ONSET_S  # of the time under the wearer
-        self._sounded = False
+        self._sounded = self._guessed = False
         self._fooled = FOOLED_AT_FIRST
 
     @property
@@ -54,6 +54,10 @@ class EchoGate:
         if self._since_wearer_s > ECHO_LASTS_S:
             if others:
                 self._others_db = max(level_db, self._others_db - OTHERS_FALL * TICK_S)
+            if self._guessed:  # learn it properly in the wearer's next turn
+                self._sounded = self._guessed = False
+                self._learns_until_s = self._under_wearer_s + ONSET_S
+                self._fooled = max(self._fooled, FOOLED_AT_FIRST)
             return False
         if wearer:
             audible = level_db > max(AUDIBLE_DB, self._floor_db + ABOVE_FLOOR_DB)
@@ -84,6 +88,7 @@ class EchoGate:
                 self._sounded, self._learns_until_s = True, self._under_wearer_s + LEARNING_S
             if self._peak_db > most_db:  # others speak themselves, and hide any echo
                 self._echo_db, self._learns_until_s = most_db - MOST_MARGIN_DB, 0
+                self._guessed = True
             else:
                 self._echo_db = max(self._echo_db, self._peak_db)
         elif above_db > 0:
