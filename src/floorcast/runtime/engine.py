@@ -9,6 +9,7 @@ import numpy as np
 
 from floorcast import registry
 from floorcast.frontend.media_rows import KnownWord
+from floorcast.runtime.graph import Graph
 from floorcast.runtime.manifest import INDEX, read_manifest
 from floorcast.runtime.stages._base import BaseStage, Batch, ModelFolder, Rows, sigmoid
 from floorcast.timeline.forecast import Forecast
@@ -42,6 +43,11 @@ class Engine:
 
     def new_state(self, first_row: int = 0) -> State:
         return State([stage.new_state() for stage in self.stages], first_row)
+
+    def warm_up(self) -> None:
+        for part in (part for stage in self.stages for part in vars(stage).values()):
+            if isinstance(part, Graph):
+                part.warm_up()
 
     def peek(self, state: State, words: Sequence[KnownWord], score: float | None) -> float | None:
         """`enter` between rows, if a stage can say."""

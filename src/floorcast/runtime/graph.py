@@ -35,8 +35,9 @@ class Graph:
             self._session = _open(network, threads)
         except Exception as error:  # onnxruntime's errors share no narrower base class
             raise FloorcastError(f"{path}: not a whole ONNX model ({error})") from None
-        self._small_network = network if len(network) < SMALL_BYTES else None
         declared = self._session.get_inputs()
+        by_rows = any("rows" in each.shape for each in declared)
+        self._small_network = network if by_rows and len(network) < SMALL_BYTES else None
         self.inputs = {ours.get(e.name, e.name): (e.name, _DTYPES[e.type]) for e in declared}
         self._outputs = [ours.get(each.name, each.name) for each in self._session.get_outputs()]
         self._state = {e.name: e.shape[1:] for e in declared if e.name.startswith("state.")}
@@ -49,6 +50,10 @@ class Graph:
         if self._small_network is None:
             return self._session
         return _open(self._small_network, 1, ["batch", "rows"])
+
+    def warm_up(self) -> object:
+        """So that a stream's first push is as quick as the rest."""
+        return self._one_row_session
 
     def new_state(self) -> Arrays:
         return {name: np.zeros((1, *shape), np.float32) for name, shape in self._state.items()}

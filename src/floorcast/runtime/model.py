@@ -88,6 +88,7 @@ class Model:
 
         `encoding` is that of bytes: s16, f32, mulaw or alaw. The wearer's is the same unless given.
         """
+        self._engine.warm_up()
         return Stream(
             self._engine, sample_rate, wearer_rate, mode, channels, encoding, wearer_encoding
         )
