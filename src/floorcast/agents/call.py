@@ -321,12 +321,15 @@ class Call:
         return False if longest_s is None and self.quiet_s >= UNANSWERED_S else None
 
     def _speculate(self) -> Speculate | Withdraw | None:
-        paused = self.policy.state is not State.LISTENING and not self.caller.speaking
+        policy, decision = self.policy, self._decision
+        listens = policy.state is State.LISTENING  # it does until the row after the detector stops
+        paused = not self.caller.speaking and not (listens and policy.hearing.run_s)
         words = words_in(self.text)
         if self._speculation is not None and (not paused or words != self._speculation):
             self._speculation = None
             return Withdraw()
-        likely = self._decision.likely_end or self._entered
+        likely = decision.likely_end or self._entered
+        likely |= listens and decision.probability >= policy.settings.likely_threshold
         if self.speculates and paused and likely and words and self._speculation is None:
             self._speculation = words
             return Speculate(self.text)

@@ -26,7 +26,6 @@ TIMEOUT_S = 8  # for an answer to begin, and for a pause with no `max_wait_s` to
 REPLY_S = 2  # an acknowledgement is a reply, unless the wearer speaks for longer than this after it
 LATE_S = 1  # a transcript may be this much later than `transcript_delay_s`
 ADDRESSED_WAIT_S = 1.0
-SOON_S = 0.8  # an end is likely if the threshold falls far enough within this time
 SAME_VOICE_S = 2  # so soon after the caller, a far quieter voice is someone else's
 INSISTS_S = 2  # after a deadline, the wearer does not yield in this much of its speech
 GAP_HORIZON = 4  # a pause suits a request for the floor if others are silent at this horizon, 1 s
@@ -327,8 +326,7 @@ class Policy:
             probability = scores.best = max(scores.best, probability)
             threshold = scores.threshold(settings, silence_s, self._longest_wait_s)
         if threshold is None or probability < threshold:
-            soon = scores.threshold(settings, silence_s + SOON_S, self._longest_wait_s)
-            likely = probability >= min(settings.likely_threshold, soon) and silence_s > BLIP_S
+            likely = probability >= settings.likely_threshold and silence_s > BLIP_S
             return Decision("hold", self._time_s, probability, threshold, "waiting", likely)
         reason = "addressed" if self._addressed else "forecast" if threshold else "silence"
         scores.answered(probability)
