@@ -86,7 +86,7 @@ def _said(recording: Recording, start_ms: float, end_ms: float) -> list[Word]:
     if "speech_text" not in recording.arrays:
         return recording.words
     utterances = zip(recording.speech or [], recording.arrays["speech_text"].tolist(), strict=True)
-    words = []
+    words: list[Word] = []
     for (speaker, start, end), text in utterances:
         if start < end_ms and start_ms < end and (parts := text.split()):
             letters = np.cumsum([0, *(len(part) + 1 for part in parts)])

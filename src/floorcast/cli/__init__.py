@@ -47,7 +47,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _run(arguments)
 
 
-def _show_warning(message: Warning | str, category: type[Warning], *place: Any) -> None:
+def _show_warning(
+    message: Warning | str, category: type[Warning], *place: Any, **named: Any
+) -> None:
     if issubclass(category, FloorcastWarning):
         print("warning:", " ".join(str(message).split()), file=sys.stderr)
     else:

@@ -40,7 +40,7 @@ def members(source: Path) -> Iterator[dict[str, Reader]]:
         yield _by_name(source, [(path.name, path.read_bytes) for path in visible_files(source)])
         return
     with _opened(source) as archive:
-        files = [
+        files: list[tuple[str, Callable[[], bytes]]] = [
             (path.name, functools.partial(archive.read, name))
             for name in archive.namelist()
             if not is_hidden(path := PurePosixPath(name)) and not name.endswith("/")

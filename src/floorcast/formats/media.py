@@ -224,7 +224,7 @@ def _sound_frames(
             if packet.pts is not None:
                 end_s = float((packet.pts + (packet.duration or 0)) * (packet.time_base or 0))
                 reached_s = max(reached_s, end_s)
-            if packet.stream.index != stream.index:
+            if packet.stream is None or packet.stream.index != stream.index:
                 continue
             if damage and packet.size:
                 raise damage

@@ -107,7 +107,7 @@ def reference_mismatch(forecast: Forecast, labels: Labels, scored: np.ndarray) -
     truth = np.column_stack([labels.wearer, labels.others])
     perceived = not np.isnan(forecast.now).any()
     detected = forecast.now > 0.5
-    speech = detected.any(axis=1) if perceived else forecast.probs[:, 0, BACKGROUND] < 0.5
+    speech = detected.max(axis=1) if perceived else forecast.probs[:, 0, BACKGROUND] < 0.5
     end = np.flatnonzero(truth.any(axis=1)).max(initial=-1) + 1
     tail = speech[end:][scored[end:]]
     least_rows = max(LEAST_UNLABELLED_S / ROW_S, scored.sum() / (20 if perceived else 3))

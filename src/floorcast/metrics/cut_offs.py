@@ -92,7 +92,7 @@ def sweep(lengths_s: Sequence[float] | np.ndarray, scores: Scores | None = None)
     outlast = fires_within(TIMEOUTS_S[:, None], lengths_s[holds]).sum(axis=1)
     peaks = np.fmax.reduce(scores.values[[*np.flatnonzero(ends), *holds]], axis=1)
     peaks, shares = peaks[~np.isnan(peaks)], np.linspace(0, 1, THRESHOLDS)
-    thresholds = np.unique(np.quantile(peaks, shares, method="lower")) if len(peaks) else []
+    thresholds = np.unique(np.quantile(peaks, shares, method="lower")) if len(peaks) else peaks
     points = []
     for threshold in [np.inf, *thresholds[::-1]]:
         reach_s = scores.reach_s(threshold)

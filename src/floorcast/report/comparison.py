@@ -50,7 +50,8 @@ class Comparison:
         return found
 
     def table(self) -> Table:
-        pair, rows, strong = (self.first, self.second), [], set()
+        pair, strong = (self.first, self.second), set()
+        rows: list[Any] = []
         for metric, horizon, difference in self._differences(SHOWN, "causal_valid"):
             means = [number(e.results.mean(e.condition, metric, horizon)) for e in pair]
             if is_clear(difference):

@@ -65,8 +65,9 @@ def _write(
             axes.spines[["top", "right"]].set_visible(False)
         every[-1].set_xlabel(across)
         names = [entrant.name for entrant in shown]
-        where = {"loc": "outside upper center", "ncols": columns, "handlelength": 3.5}
-        figure.legend(drawn, names, frameon=False, **where)
+        figure.legend(
+            drawn, names, loc="outside upper center", ncols=columns, frameon=False, handlelength=3.5
+        )
         for ending, undated in {".pdf": {"CreationDate": None}, ".svg": {"Date": None}}.items():
             with atomic(stem.with_suffix(ending)) as draft:
                 figure.savefig(draft, metadata=undated)

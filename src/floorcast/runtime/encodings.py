@@ -32,7 +32,7 @@ def _g711(mulaw: bool) -> np.ndarray:
 
 
 _ENCODINGS: dict[str, tuple[np.dtype, Callable[[np.ndarray], np.ndarray]]] = {
-    "s16": (np.dtype("<i2"), INT16_STEP.__mul__),
+    "s16": (np.dtype("<i2"), lambda steps: INT16_STEP * steps),
     "f32": (np.dtype("<f4"), np.asarray),
     "mulaw": (np.dtype("u1"), _g711(mulaw=True).take),
     "alaw": (np.dtype("u1"), _g711(mulaw=False).take),

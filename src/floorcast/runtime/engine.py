@@ -68,7 +68,7 @@ class Engine:
         if "events" in arrays:
             columns.extend(sigmoid(arrays["events"]).transpose(2, 0, 1))
         return [
-            Forecast(
+            Forecast(  # type: ignore[misc]
                 cutoffs_s(rows[index].count, state.first_row + rows[index].first),
                 *[column[index] for column in columns],
                 extras={name: array[index] for name, array in batch.extras.items()},

@@ -311,7 +311,7 @@ class Policy:
         overdue = self.owes_answer and longest_s is not None and self.silence_s >= longest_s
         if Event.ENTER not in moves or (self.hearing.run_s and not overdue):
             return Decision("hold", time_s, self._scores.latest, None, "listening")
-        threshold = request and request.threshold(self.settings, time_s, self.silence_s)
+        threshold = request.threshold(self.settings, time_s, self.silence_s) if request else None
         if threshold is not None and gap >= threshold:
             self._move(Event.ENTER)
             return Decision("enter", time_s, gap, threshold, "requested")

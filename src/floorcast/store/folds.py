@@ -33,7 +33,7 @@ def plan_folds(store: Store, count: int) -> list[Fold]:
             f"--folds must be from 2 to {len(names)}, the store's recordings outside test"
         )
     roles = {name: (store.entries[name].split, store.entries[name].calibration) for name in names}
-    folds = []
+    folds: list[Fold] = []
     for part in np.array_split(np.arange(len(names)), count):
         first, past = part[0], part[-1] + 1
         rest = names[past:] + names[:first]
@@ -56,7 +56,8 @@ def with_split(store: Store, names: Iterable[str], split: str) -> Store:
 
 def _stand_ins(roles: Mapping[str, Role], rest: list[str]) -> dict[str, Role]:
     """Keep the store's shares of select and calibration recordings, and one to train on."""
-    left, stand_ins = Counter(roles[name] for name in rest), {}
+    left = Counter(roles[name] for name in rest)
+    stand_ins: dict[str, tuple[str, bool]] = {}
     spare = [name for name in rest if roles[name] == PLAIN_TRAINING]
     if not left["train", True]:
         spare = spare[:-1]

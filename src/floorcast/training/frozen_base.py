@@ -103,7 +103,7 @@ class FrozenOutputs:
         `blocks` replace the view's own inputs, and `drawn_from` then tells them from others.
         """
         # The recording's id covers its labels, from which a base's inputs may be made.
-        view = [source.store.entries[source.recording.name].id, source.view]
+        view: list[object] = [source.store.entries[source.recording.name].id, source.view]
         view += [drawn_from] if blocks else []
         feature = Feature(kind="base", identity=self._identity | {"view": digest(view)})
         outputs = self.compute(source, blocks or self._blocks(source))

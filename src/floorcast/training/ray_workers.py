@@ -43,7 +43,8 @@ class _Pool:
         self.kept: list[Any] = []
 
     def map(self, work: Work, calls: Calls) -> Iterator[Any]:
-        waiting, busy = deque(calls), {}
+        waiting = deque(calls)
+        busy: dict[Any, Any] = {}
         new = min(len(calls), self.most) - len(self.kept)
         workers = [*self.kept, *(self.worker.remote() for _ in range(new))]
         starting = {worker.enter.remote(): worker for worker in workers}

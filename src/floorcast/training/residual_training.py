@@ -36,7 +36,7 @@ class ResidualTraining:
         self.folds = assign_folds({s.recording.name: s.recording.rows for s in sources})
         self.scale = 1.0
         self._trusts_seen = True  # resampling may have cost the base something that is real
-        self.errors = np.zeros(0)
+        self.errors = np.zeros((0, 2))
         # The views with the base's outputs as they are and, if it memorised them, resampled.
         self.versions = [self._with_outputs(own) for own in self._base_outputs(sources)]
         for branch in () if self.options.start_from else self.branches.values():

@@ -15,6 +15,7 @@ SPEECH_TICKS = 4  # less is no speech
 FADING = 0.7  # activity below this at a cutoff may be the start of a pause
 SETTLED_TICKS = 3  # with less silence than this, the model is asked again in the next row
 UNFINISHED = -1.5  # the logit while they speak
+_SILENCE = np.zeros(ROW_SAMPLES, np.float16)
 
 
 @dataclass
@@ -44,6 +45,3 @@ class Completeness:
     @property
     def _due(self) -> bool:
         return self._speech_ticks >= SPEECH_TICKS
-
-
-_SILENCE = np.zeros(ROW_SAMPLES, np.float16)

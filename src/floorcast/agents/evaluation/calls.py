@@ -81,8 +81,8 @@ def find_calls(sources: Sequence[Path], wearer: str | None) -> list[RecordedCall
             raise FloorcastError(f"{source}: no such file or folder")
         for path in visible_files(source) if source.is_dir() else [source]:
             if path == source or path.suffix.lower() in MEDIA_ENDINGS:
-                name = path.relative_to(source if source.is_dir() else source.parent)
-                files.setdefault(path.resolve(), str(name))
+                within = path.relative_to(source if source.is_dir() else source.parent)
+                files.setdefault(path.resolve(), str(within))
     alike: dict[tuple[Path, str | None], list[Path]] = {}
     for path in filter(_is_mono, files):
         if side := SIDE.fullmatch(path.stem):

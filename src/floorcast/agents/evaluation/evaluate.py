@@ -149,7 +149,8 @@ def _attempt(at: int, work: Callable[..., Any], call: RecordedCall, *given: Any)
 def _replayed(
     recorded: RecordedCall, model: Path | None, policies: dict[str, Policy], peers: bool
 ) -> ReplayedCall:
-    call, outcomes = forecast_call(recorded, model), {}
+    call = forecast_call(recorded, model)
+    outcomes: dict[str, Any] = {}
     for name, policy in policies.items():
         same = (n for n in outcomes if policies[n].settings == policy.settings)
         policy.reset()

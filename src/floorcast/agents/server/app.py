@@ -127,7 +127,7 @@ class Server:
         task.cancel()
 
 
-def serve(server: Server, host: str, port: int, announce: Callable[[str], object]) -> None:
+def serve(server: Server, host: str, port: int, announce: Callable[[str], None]) -> None:
     """Until SIGINT or SIGTERM. `announce` gets the address, which tells the port if that was 0."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:

@@ -29,7 +29,7 @@ class TurnTakingSTT(stt.StreamAdapter):
     def stream(
         self, *, conn_options: APIConnectOptions = DEFAULT_API_CONNECT_OPTIONS, **options: Any
     ) -> stt.RecognizeStream:
-        source = self.wrapped_stt if self.wrapped_stt.capabilities.streaming else super()
+        source: Any = self.wrapped_stt if self.wrapped_stt.capabilities.streaming else super()
         inner = source.stream(conn_options=conn_options, **options)
         return TurnTakingStream(self, inner, self._driver)
 

@@ -9,7 +9,7 @@ from floorcast.store.locks import clear_drafts
 from floorcast.studies.omni.thinker.random_weights import save_random_thinker
 from floorcast.studies.reproduction.steps import BASE, STUDIES, TRAINED_BASE
 
-SECONDS = dict.fromkeys([1, 4, 5, 12], 24)  # the other sessions are shorter
+SECONDS = dict.fromkeys([1, 4, 5, 12], 24.0)  # the other sessions are shorter
 QUICK = {"scoring": {"resamples": 100}}
 SHORT = QUICK | {"seeds": [0], "training": {"epochs": 1}}
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 import torch
@@ -49,7 +49,7 @@ class ForecastOptions(TaskOptions):
 
 
 class Task(BaseTask):
-    Options = ForecastOptions
+    Options: ClassVar[type[ForecastOptions]] = ForecastOptions
     options: ForecastOptions
     model: Forecaster
 

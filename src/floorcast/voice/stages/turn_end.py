@@ -49,9 +49,9 @@ class Stage(BaseStage):
     def __init__(self, model: ModelFolder, options: Weights) -> None:
         self.options = options
         self._graph = model.graph(FILE) if options.sound else None
-        self._weights = np.float32([getattr(options, name) for name in FUSION])
-        self._prosody = np.float32([options.final, options.distilled])
-        self._timing = np.float32([options.pair_timing, options.pair_horizons])
+        self._weights = np.array([getattr(options, name) for name in FUSION], np.float32)
+        self._prosody = np.array([options.final, options.distilled], np.float32)
+        self._timing = np.array([options.pair_timing, options.pair_horizons], np.float32)
 
     @classmethod
     def files_for(cls, options: Weights) -> tuple[str, ...]:
@@ -65,7 +65,7 @@ class Stage(BaseStage):
         if "prosody" not in arrays:  # there is no sound
             return
         prosody, since = arrays["prosody"], arrays["activity.ages"][:, :, 0]
-        others, paused = arrays["activity.ticks"][..., 1].tolist(), since.all(-1).tolist()
+        others, paused = arrays["activity.ticks"][..., 1].tolist(), (since.min(-1) > 0).tolist()
         cues = [self._cues(*each) for each in zip(states, batch.rows, others, paused, strict=True)]
         inputs = batch.extras["fusion_inputs"] = np.array(cues, np.float32)
         timing = np.where(arrays["mode.group"], 1, self._timing)
@@ -95,7 +95,8 @@ class Stage(BaseStage):
     ) -> list[tuple[float, ...]]:
         """Each row's inputs to the fusion, but for the forecaster's own."""
         assert rows.sound is not None
-        texts, cues = _last_texts(rows.words), []
+        texts = _last_texts(rows.words)
+        cues: list[tuple[float, ...]] = []
         state.outside = state.outside if rows.turn_score is None else rows.turn_score
         for at, ticks in enumerate(others):
             if self._graph:

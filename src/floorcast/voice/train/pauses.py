@@ -52,4 +52,4 @@ def _pauses(sound: np.ndarray, speaker: np.ndarray, other: np.ndarray) -> Iterat
             began = (other_stopped + np.argmax(speaker[other_stopped:])) * SILERO_HOP
             at = (frame + 1) * SILERO_HOP
             turn = sound[max(0, began - LEAD_SAMPLES) : at + STOP_SAMPLES]
-            yield Pause(at, quiet * SILERO_HOP, turn, not speaker[frame + quiet])
+            yield Pause(int(at), quiet * SILERO_HOP, turn, not speaker[frame + quiet])

@@ -17,9 +17,9 @@ PAUSE_MS = 300  # that ends an utterance
 class RecognitionOptions(Settings):
     """Each is a share of recordings."""
 
-    without_fillers: float = Field(0.0, ge=0, le=1)  # and without cut-off words
-    with_errors: float = Field(0.0, ge=0, le=1)  # in a tenth of the words
-    late: float = Field(0.0, ge=0, le=1)  # each word is, or else each whole utterance
+    without_fillers: float = Field(default=0.0, ge=0, le=1)  # and without cut-off words
+    with_errors: float = Field(default=0.0, ge=0, le=1)  # in a tenth of the words
+    late: float = Field(default=0.0, ge=0, le=1)  # each word is, or else each whole utterance
 
 
 def recognised(

@@ -8,6 +8,7 @@ import shutil
 import tempfile
 import warnings
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -69,11 +70,11 @@ def export_encoder(encoder: torch.nn.Module, path: Path) -> None:
     """In 7 bits: with 8, processors without VNNI would overflow and give other results."""
     with tempfile.TemporaryDirectory() as folder, atomic(path) as draft, warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        names = {"input_names": ["sound"], "output_names": ["states"]}
+        names: Any = {"input_names": ["sound"], "output_names": ["states"]}
         network, whole = SpeechEncoder(encoder, WINDOW).eval(), Path(folder, "whole.onnx")
         torch.onnx.export(
             network, (torch.rand(1, WINDOW),), whole, opset_version=17, dynamo=False, **names
-        )  # type: ignore[arg-type]
+        )
         quantize_dynamic(whole, draft, ["MatMul"], True, True, QuantType.QInt8)
 
 

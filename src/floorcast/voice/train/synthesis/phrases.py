@@ -26,7 +26,8 @@ def _decode(source: Path, target: Path) -> None:
 
 
 def _mark(path: Path, utterances: list[Utterance]) -> list[tuple[object, ...]]:
-    silero, samples, lines = _silero(), load_mono(path), []
+    silero, samples = _silero(), load_mono(path)
+    lines: list[tuple[object, ...]] = []
     for start, end, ending in utterances:
         for phrase in find_phrases(samples, start, end, silero.may_be_speech):
             final = {"whole": 1, "broken": 0, "unknown": ""}[ending] if phrase.final else 0
@@ -44,11 +45,11 @@ def cut_into_phrases(collected: Path, sounds: Path, workers: Workers) -> None:
     table = read_table(collected / "voices/index.csv", ["file", "start_s", "end_s", "ending"])
     starts, ends = ((table.numbers(name) * RATE).astype(int) for name in ("start_s", "end_s"))
     utterances: dict[Path, list[Utterance]] = {}
-    for file, *utterance in zip(
+    for file, start, end, ending in zip(
         table.text("file"), starts, ends, table.text("ending"), strict=True
     ):
         path = (sounds / "voices" / file).with_suffix(".npy")
-        utterances.setdefault(path, []).append(tuple(utterance))
+        utterances.setdefault(path, []).append((start, end, ending))
     calls = [
         (path, own[first : first + UTTERANCES_PER_JOB])
         for path, own in utterances.items()

@@ -168,7 +168,8 @@ class Task(forecast.Task):
         return [(r, view) for r, view in views if view.mode == "group" or r.name not in in_groups]
 
     def targets(self, labels: Labels, valid: np.ndarray) -> Arrays:
-        head, targets = self.options.model.head, {}
+        head = self.options.model.head
+        targets: Arrays = {}
         views = {"": labels} | ({"swapped.": labels.exchanged()} if head.both_modes else {})
         for prefix, own in views.items():
             arrays = super().targets(own, valid)
@@ -183,8 +184,8 @@ class Task(forecast.Task):
             return super().batches(epoch)
         self.examples = []
         by_recording = [list(own) for _, own in itertools.groupby(self._views, lambda v: v[0].name)]
-        order = np.random.default_rng([self.job.seed, epoch]).permutation(len(by_recording))
-        order = sorted(order, key=lambda at: by_recording[at][0][0].rows // 3000)  # for even shards
+        drawn = np.random.default_rng([self.job.seed, epoch]).permutation(len(by_recording))
+        order = sorted(drawn, key=lambda at: by_recording[at][0][0].rows // 3000)  # for even shards
         shards = min(options.shards, len(order))
 
         def make(shard: int) -> WindowBatches:
