@@ -13,7 +13,7 @@ from floorcast.corpora.recording import Recording, View
 from floorcast.models.branches import audio
 from floorcast.store.store import Feature
 from floorcast.studies.oracle.branches import people
-from floorcast.studies.oracle.features.sidecar import sidecar
+from floorcast.studies.oracle.visible_people import visible_people
 from floorcast.timeline.rows import Span
 
 ROWS, SLOTS, GAP = 60, 4, 35
@@ -122,7 +122,7 @@ def test_the_delayed_oracle_follows_each_person_who_is_visible_now(seed):
     boxes = np.where(visible, 1, np.nan).repeat(4, axis=0)[..., None].repeat(4, axis=2)
     arrays = {"face_boxes": boxes, "box_ids": np.array([3, 4, 5])}
     talk = Recording("s", "train", ROWS, [VIEW], spans, stretch_starts=(0, GAP), arrays=arrays)
-    source = Source(**sidecar(talk, VIEW, SLOTS))
+    source = Source(**visible_people(talk, VIEW, SLOTS))
     source.recording, source.features = talk, {"sidecar": Feature(kind="sidecar")}
     given, lags = people.PeopleOptions(gets="delayed").read(source).values()
     assert np.array_equal(given, source["sidecar.visible"])

@@ -9,7 +9,7 @@ from floorcast.corpora.recording import Recording, View
 from floorcast.corpora.render import Options, render
 from floorcast.store.prepare import prepare
 from floorcast.store.store import Store
-from floorcast.studies.oracle.features.sidecar import sidecar
+from floorcast.studies.oracle.visible_people import visible_people
 from floorcast.timeline.rows import Span
 from floorcast.training.extract import extract
 from tests.factories import small_store
@@ -37,14 +37,14 @@ def session(seed):
 
 
 def same(first, second, rows=ROWS):
-    first, second = (sidecar(recording, VIEW, 6) for recording in (first, second))
+    first, second = (visible_people(recording, VIEW, 6) for recording in (first, second))
     return all(np.array_equal(first[name][:rows], second[name][:rows]) for name in first)
 
 
 @given(seeds, st.integers(1, 6))
 def test_it_holds_the_last_ten_rows_of_each_visible_person(seed, slots):
     recording = session(seed)
-    arrays = sidecar(recording, VIEW, slots)
+    arrays = visible_people(recording, VIEW, slots)
 
     def spoke(person, row, since):
         own = (span for span in recording.speech if span.speaker == str(person))
