@@ -21,8 +21,9 @@ from floorcast.store.ledger import open_test
 from floorcast.store.store import Store
 from floorcast.timeline.forecast import Forecast
 from floorcast.timeline.rows import Labels
+from floorcast.voice.completeness import FOLDS
 from floorcast.voice.stages.turn_end import FUSION
-from floorcast.voice.train.turn_end import FOLDS, fold_model
+from floorcast.voice.train.turn_end import fold_model
 
 DENSE = {
     "mean_map": ("map", "mean"),

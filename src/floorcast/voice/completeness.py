@@ -9,6 +9,7 @@ from floorcast.frontend.resample import ROW_SAMPLES
 from floorcast.runtime.graph import Graph
 
 FILE = "turn_end.onnx"
+FOLDS = "turn_end_folds.npz"  # for each call that it trained on, the weights fitted without it
 WINDOW_ROWS = 15
 WINDOW = WINDOW_ROWS * ROW_SAMPLES
 SPEECH_TICKS = 4  # less is no speech

@@ -115,9 +115,9 @@ def test_eot_benchs_layout_gives_the_pauses(figures, tmp_path):
 def test_real_calls_have_as_many_turn_ends_without_their_rttms(data, figures, tmp_path):
     bank = data / "recordings/bank"
     shutil.copytree(bank, tmp_path / "bare", ignore=shutil.ignore_patterns("*.rttm"))
-    assert figures(tmp_path / "bare")["turn_ends"] == pytest.approx(
-        figures(bank)["turn_ends"], rel=0.15
-    )
+    bare = figures(tmp_path / "bare")
+    assert bare["turn_ends"] == pytest.approx(figures(bank)["turn_ends"], rel=0.15)
+    assert "trained on 6 of these calls" in " ".join(bare["notes"])
 
 
 @pytest.mark.browser

@@ -18,12 +18,17 @@ from floorcast.errors import FloorcastError, FloorcastWarning
 from floorcast.formats.files import visible_files
 from floorcast.metrics.cut_offs import Curve, Scores, sweep
 from floorcast.metrics.turns import Overlap, Pause
+from floorcast.runtime.manifest import BUNDLED
 from floorcast.runtime.policy import Policy
 from floorcast.timeline.rows import ROW_S
 from floorcast.training.jobs import Workers
+from floorcast.voice.completeness import FOLDS
 
 OURS, TIMER, PIPECAT, SMART_TURN = "floorcast", "timer", "Pipecat's default", "Smart Turn"
 MARKED_PRESETS = ("eager", "balanced", "patient", "dictation")
+IN_SAMPLE = (
+    "The model trained on {} of these calls, so its figures are far better than on new ones."
+)
 SWAPPED = (
     "The sides may be swapped: in most calls the side taken for the caller opens with a long "
     "greeting, as an agent does. If so, give the other as --wearer."
@@ -46,6 +51,7 @@ class Evaluation:
     skipped: list[str]
     moments: Moments
     outcomes: dict[str, Outcomes]
+    trained_on: int = 0  # of these calls, by their names
 
     def curves(self) -> dict[str, Curve]:
         lengths_s = self.moments.lengths_s
@@ -79,7 +85,8 @@ class Evaluation:
                 for name, c in self.curves().items()
             },
             "skipped": self.skipped,
-            "notes": notes(self.calls, self.skipped),
+            "notes": notes(self.calls, self.skipped)
+            + [IN_SAMPLE.format(self.trained_on)] * bool(self.trained_on),
         }
 
 
@@ -112,7 +119,11 @@ def evaluate_calls(
     outcomes = {name: joined([call.outcomes[name] for call in calls]) for name in calls[0].outcomes}
     waited_s = np.full(len(moments.pauses), moments.delays_s(outcomes[OURS]).mean())
     timer = Outcomes(waited_s, np.zeros(len(moments.overlaps)))
-    return Evaluation(calls, skipped, moments, {OURS: outcomes.pop(OURS), TIMER: timer} | outcomes)
+    folds = (model or BUNDLED) / FOLDS
+    seen = set(np.load(folds)) if folds.exists() else set()
+    trained_on = sum(Path(call.call.name).stem in seen for call in calls)
+    outcomes = {OURS: outcomes.pop(OURS), TIMER: timer} | outcomes
+    return Evaluation(calls, skipped, moments, outcomes, trained_on)
 
 
 def each_call(

@@ -21,7 +21,7 @@ from floorcast.formats.files import atomic, read_json, write_json
 from floorcast.runtime.manifest import INDEX
 from floorcast.runtime.model import Model
 from floorcast.training.jobs import Workers
-from floorcast.voice.completeness import FILE, WINDOW
+from floorcast.voice.completeness import FILE, FOLDS, WINDOW
 from floorcast.voice.fusion import fit_change
 from floorcast.voice.stages.turn_end import FUSION
 from floorcast.voice.train.networks.speech_encoder import SpeechEncoder
@@ -30,7 +30,6 @@ from floorcast.voice.train.peer_evidence import at_pauses, peer_evidence
 from floorcast.voice.train.turn_end_examples import ENCODER, Examples, examples
 
 WHISPER = "openai/whisper-tiny"
-FOLDS = "turn_end_folds.npz"
 SHARES = {"spoken": 0.4, "read": 0.2, "calls": 0.4}
 PENALTY = 2.0
 PRIOR = np.array([0.5, 1, 0.3, 0.3, 0])  # of the fusion's weights
