@@ -26,9 +26,7 @@ from floorcast.voice.completeness import FOLDS
 
 OURS, TIMER, PIPECAT, SMART_TURN = "floorcast", "timer", "Pipecat's default", "Smart Turn"
 MARKED_PRESETS = ("eager", "balanced", "patient", "dictation")
-IN_SAMPLE = (
-    "The model trained on {} of these calls, so its figures are far better than on new ones."
-)
+IN_SAMPLE = "The model trained on {} of these calls, which flatters its figures."
 SWAPPED = (
     "The sides may be swapped: in most calls the side taken for the caller opens with a long "
     "greeting, as an agent does. If so, give the other as --wearer."
