@@ -151,7 +151,7 @@ def test_stage_one_exports_and_streams_what_it_scored(store, whisper, tmp_path):
     base = run_recipe("base-train", store, tmp_path / "base", quick | {"model": {"base": sizes}})
     changes = {"base": str(base.path), "model": {"branches": {"states": {"feature": "whisper"}}}}
     run = run_recipe("stage-one", store, tmp_path / "one", quick | changes | {"only": "fused"})
-    assert "whisper" in export(run.path, tmp_path / "model").stages
+    assert "whisper" in export(run.path, tmp_path / "model").features
     talk, model = run.store().recording("select"), floorcast.load(tmp_path / "model")
     scored = run.forecast(run.jobs[0], talk, talk.views[0]).probs
     np.testing.assert_allclose(model.predict(talk.clips[0].sound).probs, scored, atol=1e-3)

@@ -193,7 +193,7 @@ def test_text_stays_text_in_markdown_and_latex():
         "| --- | --: |",
         r"| [a]\(b) \| \<i\> \*x\* | **-1.5 [-2.0, +0.1]** |",
     ]
-    first, second = table.latex().splitlines()[8:10]
+    first, second = table.latex().splitlines()[9:11]
     assert first.startswith(r"{}[a](b) \textbar{} \textless{}i")
     assert first.endswith(r"& \textbf{$-$1.5 [$-$2.0, +0.1]} \\")
     assert second == r"\textbackslash{}input\{x\} 5\% a\_b \& \$ & no-id 1-3 \\"

@@ -50,8 +50,8 @@ def test_a_forecast_that_sinks_with_the_silence_does_not_put_the_answer_off():
 
 
 def test_forecasts_that_sink_over_a_call_do_not_keep_the_answers_late():
-    turns = [(5 * turn, 5 * turn + 2) for turn in range(12)]
-    found = acts(scripted(turns, enter=0.1, seconds=60))
+    turns = [(5 * turn, 5 * turn + 2) for turn in range(16)]
+    found = acts(scripted(turns, enter=0.1, seconds=80))
     delays_s = [round(time_s % 5 - 2, 1) for action, time_s, _ in found if action == "enter"]
     assert delays_s == sorted(delays_s, reverse=True)
     assert delays_s[-1] < 1 < 2 < delays_s[0]

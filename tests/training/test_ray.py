@@ -2,7 +2,6 @@
 
 import os
 import re
-import runpy
 import subprocess
 import sys
 from contextlib import nullcontext
@@ -10,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from floorcast import registry
+from floorcast import plugins
 from floorcast.store.store import Store
 from floorcast.training import extract
 from tests.cluster import ENVIRONMENT, local_cluster
@@ -21,14 +20,14 @@ import os
 
 import numpy as np
 
-from floorcast.features._base import BaseExtractor
-from floorcast.settings import Settings
+from floorcast.extend import BaseExtractor, Settings, feature
 
 
 class Options(Settings):
     bits: int | None = None
 
 
+@feature("probe")
 class Extractor(BaseExtractor):
     Options = Options
 
@@ -53,27 +52,14 @@ from ray.scripts.scripts import main
 with mock.patch("ray._private.node.Node", side_effect=lambda *_, **__: sys.exit(0)):
     main()
 """
-REGISTER = """
-import importlib
-from floorcast import registry
-
-class Lazy:
-    def __getattr__(self, name):
-        return getattr(importlib.import_module("probe"), name)
-
-registry.register("features", "probe", Lazy())
-"""
 
 
 @pytest.fixture
 def home(tmp_path, monkeypatch):
-    """A store, and an extractor `probe` that this process and its children find."""
+    """A store, and a plug-in with the extractor `probe`."""
     (tmp_path / "probe.py").write_text(EXTRACTOR)
-    (tmp_path / "sitecustomize.py").write_text(REGISTER)
-    monkeypatch.setattr(registry, "_registered", {})
-    monkeypatch.syspath_prepend(tmp_path)
-    runpy.run_path(str(tmp_path / "sitecustomize.py"))
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    monkeypatch.setattr(plugins, "registered", {})
+    plugins.load_file(tmp_path / "probe.py")
     monkeypatch.chdir(tmp_path)
     small_store(tmp_path / "store", seconds=10)
     return tmp_path

@@ -7,7 +7,7 @@ from floorcast.integrations.pipecat import FloorcastTurns
 
 
 def test_slow_callers_get_a_more_patient_model(cli, write_calls, tmp_path):
-    calls, folder = write_calls(4, turns=6, holds_s=(0.3, 2.9), gap_s=0.8), tmp_path / "tuned"
+    calls, folder = write_calls(4, turns=6, holds_s=(0.3, 3.6), gap_s=0.8), tmp_path / "tuned"
     assert "before" in cli("tune", calls, "--wearer", 1, "--cut-offs", 5, "-o", folder).out
     tuning = json.loads((folder / "model.json").read_text())["source"]["tuning"]
     assert tuning["after"]["cut_off_percent"] < tuning["before"]["cut_off_percent"] - 10

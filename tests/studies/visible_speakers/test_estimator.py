@@ -10,6 +10,7 @@ from floorcast.corpora.playback import play
 from floorcast.corpora.recording import Corpus, Recording, speaker_views
 from floorcast.errors import FloorcastError
 from floorcast.metrics.results import read_metrics
+from floorcast.store.recipe import Recipe
 from floorcast.store.store import Feature, Store, write_store
 from floorcast.studies.visible_speakers.face_labels import FaceLabels
 from floorcast.studies.visible_speakers.features import speakers
@@ -175,4 +176,4 @@ def test_a_corpus_without_boxes_is_refused(refused, tmp_path):
     assert "no face boxes" in refused("extract", store, "boxed-faces")
     options = {"faces": Task.Options()}
     with pytest.raises(FloorcastError, match="no face boxes"):
-        Task.check(options, {"train_on": ["train"]}, Store(store))
+        Task.check(options, Recipe(), Store(store))

@@ -122,7 +122,8 @@ def test_the_estimates_join_the_track_controls(study, tmp_path):
 def test_the_estimates_join_the_stage_one_residual(study, tmp_path):
     plant_states(study.store)
     base = train(study, "base-train-egospeak", tmp_path / "base", *TINY_BASE)
-    run = train(study, "stage-one-speakers", tmp_path / "run", f"base={base.path}")
+    unscaled = "cross_validation=false"  # on so little data it would choose a scale of zero
+    run = train(study, "stage-one-speakers", tmp_path / "run", f"base={base.path}", unscaled)
     recording = study.store.recording("Session_12")
     fused, learned = (Job(condition, 0) for condition in ("fused", "learned"))
     assert run.summary(fused)["parameters"] == run.summary(learned)["parameters"]
