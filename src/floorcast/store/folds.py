@@ -57,7 +57,7 @@ def with_split(store: Store, names: Iterable[str], split: str) -> Store:
 def _stand_ins(roles: Mapping[str, Role], rest: list[str]) -> dict[str, Role]:
     """Keep the store's shares of select and calibration recordings, and one to train on."""
     left = Counter(roles[name] for name in rest)
-    stand_ins: dict[str, tuple[str, bool]] = {}
+    stand_ins: dict[str, Role] = {}
     spare = [name for name in rest if roles[name] == PLAIN_TRAINING]
     if not left["train", True]:
         spare = spare[:-1]

@@ -54,9 +54,8 @@ def _spoken(sounds: Sounds, calls: Path, work: Path, rng: np.random.Generator) -
         for path in sorted(folder.glob("[!.]*.opus")):
             clip = load_mono(path)
             if phrases := find_phrases(np.pad(clip, (0, 200 * MS)), 0, len(clip) + 200 * MS):
-                earlier = np.pad(before, (0, int(rng.integers(100, 900)) * MS)) * (
-                    rng.random() < 0.5
-                )
+                gap = int(rng.integers(100, 900)) * MS
+                earlier = np.pad(before, (0, gap)) * (rng.random() < 0.5)
                 speech, end = np.concatenate([earlier, clip]), len(earlier) + phrases[-1].end
                 yield render_ending(sounds, speech, end, rng), "whole" in path.name, folder.name
             before = clip
